@@ -1,0 +1,1 @@
+"""Batched numerical primitives. Nothing here knows about models or tests."""
