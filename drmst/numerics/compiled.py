@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -12,15 +12,14 @@ Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use and keep the result on disk. Division by zero gives inf, as in NumPy."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+def _compiler(*liberties: str) -> Callable[[Function], Function]:
+    """Compile on first use and keep the result on disk. NaN and division by zero behave as in NumPy."""
+    return numba.njit(cache=True, error_model="numpy", fastmath=set(liberties))
 
 
-def vector_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that they use vector instructions. NaN still spreads."""
-    flags = {"reassoc", "contract"}
-    return cast(Function, numba.njit(cache=True, error_model="numpy", fastmath=flags)(function))
+kernel = _compiler()
+fused_kernel = _compiler("contract")  # may fuse a multiplication with an addition
+vector_kernel = _compiler("contract", "reassoc")  # may also reorder sums, to use vector instructions
 
 
 def stacked(array: Array, core_dims: int) -> Array:

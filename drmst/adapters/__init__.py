@@ -1,0 +1,1 @@
+"""Adapters turn what users have (formulas, tables, files, fitted results) into fits."""

@@ -1,0 +1,164 @@
+"""Arithmetic on columns and parameters. The syntax tree is checked and walked; nothing is executed."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from drmst.messages import suggest
+from drmst.status import ComparisonError
+
+MAX_LENGTH = 100_000
+Need = tuple[str, int]  # a name, and how many rows back
+Lookup = Callable[[str, int], Any]
+
+
+def _center(x: Any) -> Any:
+    return x - np.mean(x, -1, keepdims=True)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "square")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh")},
+    **{name: getattr(np, name) for name in ("abs", "sign", "floor", "ceil", "minimum", "maximum", "power")},
+    "expit": special.expit,
+    "I": lambda x: x,
+    "center": _center,
+    "scale": lambda x: _center(x) / np.std(x, -1, ddof=1, keepdims=True),
+}
+_TWO_ARGUMENTS = ("minimum", "maximum", "power")
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.Mod: operator.mod,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_COMPARISONS: dict[type, Callable[..., Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_QUOTED = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')""")
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    tree: ast.expr
+    needs: frozenset[Need]
+
+    @property
+    def column(self) -> Need | None:
+        """The column, if the expression is one column as it stands, perhaps lagged."""
+        node = self.tree
+        while isinstance(node, ast.Call) and function_name(node) == "lag":
+            node = node.args[0]
+        return next(iter(self.needs)) if _column_name(node) is not None and self.needs else None
+
+    def evaluate(self, numbers: Lookup, labels: Lookup | None = None) -> Any:
+        """`labels` looks up the columns that are compared with text."""
+        with np.errstate(all="ignore"):
+            return _walk(self.tree, 0, numbers, labels or numbers)
+
+
+def normalise(text: str) -> str:
+    """`^` as a power, as R users write it, and `lambda` as a name."""
+    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+        raise ComparisonError(f"A formula must be text of at most {MAX_LENGTH:,} characters, such as 'y ~ x'.")
+    parts = _QUOTED.split(text)
+    parts[::2] = [re.sub(r"\blambda\b", "`lambda`", part.replace("^", "**")) for part in parts[::2]]
+    return "".join(parts)
+
+
+def parse_tree(text: str) -> ast.expr:
+    source = _QUOTED.sub(lambda part: f"Q({part[0][1:-1]!r})" if part[0][0] == "`" else part[0], normalise(text))
+    try:
+        return ast.parse(source.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ComparisonError(f"Cannot read {text[:200]!r} as arithmetic. Check its brackets and operators.") from None
+
+
+def from_tree(tree: ast.expr, text: str) -> Expression:
+    needs: set[Need] = set()
+
+    def note(name: str, lag: int) -> Any:
+        needs.add((name, lag))
+        return np.ones(2)
+
+    try:
+        with np.errstate(all="ignore"):
+            _walk(tree, 0, note, note)
+    except RecursionError:
+        raise ComparisonError(f"{text[:60]!r}... is nested too deeply. Compute it as a column.") from None
+    return Expression(text, tree, frozenset(needs))
+
+
+def parse(text: str) -> Expression:
+    return from_tree(parse_tree(text), text.strip())
+
+
+def function_name(node: ast.Call) -> str:
+    return re.sub(r"^(np|numpy|math)\.", "", ast.unparse(node.func))
+
+
+def _column_name(node: ast.expr) -> str | None:
+    match node:
+        case ast.Name(name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))], []):
+            return name
+        case ast.Attribute(ast.Name() | ast.Attribute() as owner, part) if not part.startswith("_"):
+            return (start := _column_name(owner)) and f"{start}.{part}"  # R's Sepal.Length
+    return None
+
+
+def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
+    def inner(child: ast.expr) -> Any:
+        return _walk(child, lag, numbers, labels)
+
+    if (name := _column_name(node)) is not None:
+        return np.float64(np.pi) if name in ("np.pi", "math.pi") else numbers(name, lag)
+    match node:
+        case ast.Constant(int(value) | float(value)) if abs(value) < 1e308:
+            return np.float64(value)
+        case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
+            return _ARITHMETIC[type(op)](inner(operand))
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+            return _ARITHMETIC[type(op)](inner(left), inner(right))
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(label))]) if name := _column_name(left):
+            return _COMPARISONS[type(test)](np.asarray(labels(name, lag), object), label) * 1.0
+        case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
+            return _COMPARISONS[type(test)](inner(left), inner(right)) * 1.0
+        case ast.Call(ast.Name("lag"), [series, *rest], keywords):
+            return _walk(series, lag + _lag_order([*rest, *(keyword.value for keyword in keywords)]), numbers, labels)
+        case ast.Call(_, arguments, []) if (name := function_name(node)) in FUNCTIONS:
+            if len(arguments) == 1 + (name in _TWO_ARGUMENTS):
+                return FUNCTIONS[name](*map(inner, arguments))
+            raise ComparisonError(f"{ast.unparse(node)} has the wrong number of arguments.")
+        case ast.Call():
+            raise ComparisonError(
+                f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. "
+                f"Compute it as a column first. {suggest(function_name(node), ['lag', *FUNCTIONS])}"
+            )
+    raise ComparisonError(
+        f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. Compute it as a column first."
+    )
+
+
+def _lag_order(arguments: list[ast.expr]) -> int:
+    match arguments:
+        case []:
+            return 1
+        case [ast.Constant(int(order))]:
+            return order
+    raise ComparisonError("Write lag(x) or lag(x, k), with k a whole number from 0. Leads are not allowed.")

@@ -1,0 +1,95 @@
+"""From the arguments of `compare` to fits, with their weights and clusters."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from drmst.adapters.registry import to_fit
+from drmst.adapters.specifications import Custom, Regression, Specification, fit_together, is_table
+from drmst.adapters.table import as_table, is_pandas
+from drmst.fit import Fit, as_numbers
+from drmst.messages import name_rows, suggest
+from drmst.numerics.compiled import Array
+from drmst.status import ComparisonError
+
+
+def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any) -> tuple[list[Fit], list[Array | None]]:
+    """Each model's fit, and the cluster codes of its rows. Those not yet fitted share their complete rows."""
+    models = [Regression(model, family) if isinstance(model, str) else model for model in models]
+    unfitted = [model for model in models if isinstance(model, Specification)]
+    made: dict[int, tuple[Fit, Array | None]] = {}
+    if unfitted and (is_table(data) or not all(isinstance(model, Custom) for model in unfitted)):
+        data = as_table(data)
+        labels = data.index if is_pandas(data, "DataFrame") else np.arange(min(map(np.shape, data.values()), key=len)[-1])
+        groups = _codes(_by_row(cluster, "cluster", data, labels))
+        fits, sample = fit_together(unfitted, data, groups, _frequencies(_by_row(weights, "weights", data, labels), labels))
+        groups = None if groups is None else np.unique(groups[sample.rows], return_inverse=True)[1]
+        made = {id(model): (fit, groups) for model, fit in zip(unfitted, fits, strict=True)}
+    found = [made.get(id(model)) or _already_fitted(model, data, weights, cluster) for model in models]
+    return [fit for fit, _ in found], [groups for _, groups in found]
+
+
+def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> tuple[Fit, Array | None]:
+    fit = model.fit(data) if isinstance(model, Custom) else to_fit(model)
+    if weights is None and cluster is None and fit.weights is None:
+        return fit, None
+    if data is None:  # a statsmodels formula remembers its table
+        data = getattr(getattr(getattr(model, "model", None), "data", None), "frame", None)
+    labels = np.arange(fit.rows) if fit.index is None else fit.index
+    given = _frequencies(fit.weights if weights is None else _by_row(weights, "weights", data, labels), labels)
+    if given is not None and not np.array_equal(given, 1 + 0 * given if fit.weights is None else fit.weights):
+        if fit.model is not None or fit.weights is not None:
+            raise ComparisonError(
+                "weights= differs from the weights that a model was fitted with. Fit it with these as "
+                "freq_weights, or give formulas and data=."
+            )
+        fit = replace(fit, weights=given)
+    groups = _codes(_by_row(cluster, "cluster", data, labels))
+    if groups is not None and (groups < 0).any():
+        raise ComparisonError(f"cluster is missing in {name_rows(labels[groups < 0])}. Fill it in, or refit without them.")
+    return fit, groups
+
+
+def _by_row(value: Any, what: str, data: Any, labels: Any) -> Any:
+    """A column's name, a series or an array, as the values for the rows with these labels."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        if not is_table(data) or value not in data:
+            hint = suggest(value, data.keys()) if is_table(data) else "Pass data=, or the values themselves."
+            raise ComparisonError(f"{what}={value!r} is not a column. {hint}")
+        value = data[value]
+    elif is_pandas(data, "DataFrame") and not is_pandas(value, "Series") and len(labels) != len(data) == np.size(value):
+        value = data.iloc[:, :0].assign(value=value)["value"]
+    if is_pandas(value, "Series") and not isinstance(labels, np.ndarray) and not value.index.equals(labels):
+        if value.index.has_duplicates or not labels.isin(value.index).all():
+            raise ComparisonError(f"The index of {what} does not match that of the rows. Align it, or pass an array.")
+        value = value.loc[labels]
+    value = np.asarray(value)
+    if value.ndim == 1 and isinstance(labels, np.ndarray) and len(value) > len(labels) <= labels.max() < len(value):
+        return value[labels]  # the fit dropped some positions
+    if value.shape != (len(labels),):
+        raise ComparisonError(f"{what} needs one value for each of the {len(labels):,} rows, not shape {value.shape}.")
+    return value
+
+
+def _codes(labels: Any) -> Array | None:
+    if labels is None:
+        return None
+    import pandas as pd
+
+    return pd.factorize(labels)[0]
+
+
+def _frequencies(weights: Any, labels: Any) -> Array | None:
+    if weights is None:
+        return None
+    weights = as_numbers(weights, "weights")
+    if (bad := ~(np.isfinite(weights) & (weights >= 0) & (weights == np.round(weights)))).any():
+        raise ComparisonError(
+            f"weights are frequencies, whole numbers that say how often a row occurs, but not in {name_rows(labels[bad])}. "
+            "Sampling weights are not supported; for precision weights, compare statsmodels WLS fits."
+        )
+    return weights

@@ -1,0 +1,73 @@
+"""Fitted statsmodels results.
+
+Its classes differ in whether they have row scores and Hessians, and in their scale and parameters. So none
+of those are used: a known class is restated as one of our families at its reported estimate, and any other
+is differentiated through `loglikeobs`. Either way the total must agree with the reported log-likelihood.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs
+from drmst.adapters.statsmodels.regressions import TRANSLATORS, fit_translation
+from drmst.adapters.table import is_time_index
+from drmst.fit import Fit
+from drmst.status import ComparisonError, Status
+
+NEAR_OPTIMUM = 0.5  # the most that polishing may add to the log-likelihood: a move of one standard error
+
+
+def from_statsmodels(result: Any) -> Fit:
+    model = getattr(result, "model", None)
+    if model is None or not hasattr(result, "params"):
+        raise ComparisonError(f"This {type(result).__name__} is not a fitted result. Pass what its .fit() returns.")
+    kind = type(getattr(result, "_results", result)).__name__
+    if kind.startswith(("L1", "Regularized")) or hasattr(result, "results_constrained") or getattr(result, "fixed_params", 0):
+        raise ComparisonError(
+            "A regularised or constrained statsmodels fit is not at the likelihood's maximum. Use .fit(), with an "
+            "offset for a fixed coefficient, or drmst.Regression with a regulariser."
+        )
+    if getattr(model, "endog", None) is None:
+        raise ComparisonError("This result's data were removed. Refit it, and do not call remove_data().")
+    name, params = type(model).__name__, np.asarray(result.params, float).ravel("F")
+    if not np.isfinite(params).all():
+        raise ComparisonError(f"This {name} fit did not converge: its estimates are not finite. Check its data and refit.")
+    index = _row_labels(model)
+    description = {"name": getattr(model, "formula", None), "index": index, "time_series": is_time_index(index)}
+    translate = TRANSLATORS.get(name) if type(model).__module__.startswith("statsmodels.") else None
+    with warnings.catch_warnings(action="ignore"):
+        translation = translate and translate(model, params)
+        if translation:
+            fit, reported = fit_translation(translation, result, params, description)
+        else:
+            fit, reported = fit_loglikeobs(result, params, description), result.llf
+    return _vouch(fit, float(reported), name)
+
+
+def _row_labels(model: Any) -> Any:
+    """The data's index, or else positions, which show the rows that `missing="drop"` removed."""
+    if model.data.row_labels is not None:
+        return model.data.row_labels
+    dropped = np.asarray(getattr(model.data, "missing_row_idx", ()), int)
+    positions = np.arange(len(model.endog) + len(dropped))
+    return np.delete(positions, dropped) if len(dropped) else positions
+
+
+def _vouch(fit: Fit, reported: float, name: str) -> Fit:
+    # A failure is reported with its cause by the comparison. On a bound, statsmodels' own sum loses its digits.
+    if fit.status != Status.OK or (fit.at_bound is not None and fit.at_bound.any()):
+        return fit
+    gain = -(fit.loss.sum() if fit.weights is None else fit.loss @ fit.weights) - reported
+    if gain < -1e-7 * fit.nobs - 1e-9 * abs(reported) - 1e-3:
+        raise ComparisonError(
+            f"The row losses of this {name} do not add up to its log-likelihood. Build a drmst.Fit for it yourself."
+        )
+    if not gain <= NEAR_OPTIMUM:
+        raise ComparisonError(
+            f"This {name} fit did not converge: its log-likelihood is {gain:.3g} short of the maximum. "
+            "Refit it by maximum likelihood with a larger maxiter or another method."
+        )
+    note = f"The fit was loosely converged and has been polished; its log-likelihood rose by {gain:.2g}."
+    return fit.noting(note) if gain > 1e-3 else fit

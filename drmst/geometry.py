@@ -1,0 +1,199 @@
+"""Exact results for choosing between two normal linear models by the ratio of their residual sums of squares.
+
+With the shared subspace removed, the models span L_A and L_B, of dimensions d_a and d_b. Coordinates
+2i and 2i + 1 hold the i-th canonical pair: (1, 0) lies in L_A and (cos r_i, sin r_i) in L_B. The remaining
+coordinates belong to the larger model. For y = mean + N(0, I) and an independent chi-square E with p_e
+degrees of freedom, W = (|M_A y|^2 + E) / (|M_B y|^2 + E), and A is selected if W < c1.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drmst import weighted_chi2
+from drmst.numerics.compiled import Array
+
+
+def select_probability(mean: ArrayLike, angle: ArrayLike, p_e: ArrayLike, c1: ArrayLike, d_a: int | None = None) -> Array:
+    """P(W < c1). `mean` has d_a + d_b coordinates on its last axis; all arguments broadcast.
+
+    With several canonical pairs, `angle` has one for each on its last axis. By default A is the smaller
+    model, with as many dimensions as `angle` has entries if `mean` has over three coordinates, and else one.
+    """
+    mean, angles, d_a = _read(mean, angle, d_a)
+    p_e, c1 = _positive(p_e, "p_e"), _positive(c1, "c1")
+    return _probability(mean, angles, p_e, c1, d_a)
+
+
+def discrepancy_gap(mean: ArrayLike, angle: ArrayLike, d_a: int | None = None) -> Array:
+    """|M_A mean|^2 - |M_B mean|^2, which is negative where A fits better."""
+    mean, angles, d_a = _read(mean, angle, d_a)
+    off_a, off_b = residual_projectors(angles, d_a, mean.shape[-1] - d_a)
+    return np.vecdot(mean, np.matvec(off_a - off_b, mean))
+
+
+def calibrate(length: ArrayLike, angle: ArrayLike, p_e: ArrayLike, d_a: int = 1, d_b: int = 2) -> Array:
+    """c1*: the largest median of W over the means of this length at which both models fit equally well."""
+    angles, length, p_e = _angles(angle, d_a, d_b), np.asarray(length, float), _positive(p_e, "p_e")
+    if not (np.isfinite(length) & (length >= 0)).all():
+        raise ValueError("length must be finite and zero or more.")
+    if d_a == 1:
+        return _bisector_median(length, angles[..., 0], p_e, d_b)[()]
+    search = np.vectorize(lambda *args: _worst_median(*args, d_a, d_b), signature="(),(k),()->()")
+    return search(length, angles, p_e)[()]
+
+
+def calibrate_all_lengths(angle: ArrayLike, p_e: float, d_a: int = 1, d_b: int = 2) -> Array:
+    """The least c1 that selects A at least half the time at every mean where A is no worse."""
+    from scipy.optimize.elementwise import find_minimum
+
+    angles = _angles(angle, d_a, d_b)
+    if d_a > 1:
+        return np.vectorize(lambda r: _worst_median(None, r, p_e, d_a, d_b), signature="(k)->()")(angles)[()]
+    if d_a == 0 or d_b == 1:
+        return _median(lambda c: _probability(np.zeros(d_a + d_b), angles, p_e, c, d_a), np.full(angles.shape[:-1], p_e))[()]
+
+    # The worst mean lies about one standard deviation from both models, whatever the angle.
+    def chance(distance: Array, r: Array, c: Array) -> Array:
+        return _probability(bisector(distance / np.sin(r / 2), r, d_b), r[..., None], p_e, c, 1)
+
+    r = angles[..., 0]
+    distance, c1 = np.ones_like(r), np.ones_like(r)
+    for refinement in range(3):  # an error in the distance is squared in c1
+        c1 = _bisector_median(distance / np.sin(r / 2), r, np.asarray(p_e), d_b)
+        if refinement < 2:
+            found = find_minimum(chance, (-1e-3, distance, 12.0 + d_b), args=(r, c1), tolerances={"xatol": 1e-4})
+            distance = np.where(found.success, np.abs(found.x), distance)
+    return c1[()]
+
+
+def bisector(length: ArrayLike, angle: ArrayLike, d_b: int = 2) -> Array:
+    """The least favourable mean when d_a = 1: half way between the two models."""
+    length, half = np.broadcast_arrays(length, np.asarray(angle) / 2)
+    return np.stack([length * np.cos(half), length * np.sin(half), *[np.zeros_like(half)] * (d_b - 1)], -1)
+
+
+def residual_projectors(angles: Array, d_a: int, d_b: int) -> tuple[Array, Array]:
+    """M_A and M_B, for `angles` (..., min(d_a, d_b))."""
+    size, pairs = d_a + d_b, min(d_a, d_b)
+    off_a, off_b = np.zeros((2, *angles.shape[:-1], size, size))
+    for i in range(pairs):
+        normal = np.stack([-np.sin(angles[..., i]), np.cos(angles[..., i])], -1)
+        off_a[..., 2 * i + 1, 2 * i + 1] = 1
+        off_b[..., 2 * i : 2 * i + 2, 2 * i : 2 * i + 2] = normal[..., :, None] * normal[..., None, :]
+    rest = np.arange(2 * pairs, size)
+    (off_a if d_b > d_a else off_b)[..., rest, rest] = 1
+    return off_a, off_b
+
+
+def _probability(mean: Array, angles: Array, p_e: Any, c1: Array, d_a: int) -> Array:
+    """P(y'(M_A - c1 M_B) y + (1 - c1) E < 0). Each pair's 2 x 2 block has a closed-form spectrum."""
+    pairs, c = angles.shape[-1], np.asarray(c1)[..., None]
+    first, second, rest = mean[..., 0 : 2 * pairs : 2], mean[..., 1 : 2 * pairs : 2], mean[..., 2 * pairs :]
+    sin, cos = np.sin(angles), np.cos(angles)
+    determinant, half_trace = -c * sin**2, (1 - c) / 2
+    large = np.abs(half_trace) + np.sqrt(half_trace**2 - determinant)
+    small = np.divide(determinant, large, out=np.zeros_like(large), where=large > 0)
+    upper, lower = np.where(half_trace >= 0, large, -small), np.where(half_trace >= 0, small, -large)
+    turn = np.arctan2(2 * c * sin * cos, c * (cos**2 - sin**2) - 1) / 2
+    along, across = first * np.cos(turn) + second * np.sin(turn), second * np.cos(turn) - first * np.sin(turn)
+    terms = [(upper, 1, along**2), (lower, 1, across**2), (1 - c, np.asarray(p_e)[..., None], 0)]
+    if rest.shape[-1]:
+        terms.append((1 if d_a == pairs else -c, rest.shape[-1], np.vecdot(rest, rest)[..., None]))
+    batch = np.broadcast_shapes(along.shape[:-1], np.shape(p_e))
+    spread = [np.broadcast_arrays(*term, np.empty((*batch, 1)))[:3] for term in terms]
+    weights, df, noncentrality = (np.concatenate(part, -1) for part in zip(*spread, strict=True))
+    return weighted_chi2.sf(0, -weights, df, noncentrality)
+
+
+def _median(chance: Callable[..., Array], p_e: Array, *args: Array) -> Array:
+    """The c1 at which `chance(c1, *args)` is one half. log c1 is of the order of 1 / p_e."""
+    from scipy.optimize.elementwise import bracket_root, find_root
+
+    def excess(x: Array, scale: Array, *rest: Array) -> Array:
+        return chance(np.exp(np.clip(x / scale, -200, 200)), *rest) - 0.5
+
+    bracket = bracket_root(excess, -0.3, 1.5, args=(p_e, *args)).bracket
+    return np.exp(find_root(excess, bracket, args=(p_e, *args), tolerances={"xatol": 1e-12, "fatol": 1e-13}).x / p_e)
+
+
+def _bisector_median(length: Array, angle: Array, p_e: Array, d_b: int) -> Array:
+    def chance(c: Array, length: Array, angle: Array, p_e: Array) -> Array:
+        return _probability(bisector(length, angle, d_b), angle[..., None], p_e, c, 1)
+
+    if d_b == 1:  # by symmetry
+        return np.ones(np.broadcast(length, angle, p_e).shape)
+    return _median(chance, p_e, length, angle, p_e)
+
+
+def _worst_median(length: float | None, angles: Array, p_e: float, d_a: int, d_b: int) -> float:
+    """Search the means with no gap, of any length if that is None, from each bisector and from mixtures."""
+    from scipy.optimize import minimize
+
+    size, pairs = d_a + d_b, len(angles)
+    gap = np.subtract(*residual_projectors(angles, d_a, d_b))
+
+    def medians(means: Array) -> Array:
+        def chance(c: Array, row: Array) -> Array:
+            return _probability(means[row.astype(int)], angles, p_e, c, d_a)
+
+        return _median(chance, np.asarray(p_e), np.arange(len(means)))
+
+    if length == 0:
+        return float(medians(np.zeros((1, size)))[0])
+    starts = np.zeros((2 * pairs + 6, size))
+    for i, r in enumerate(angles):
+        starts[2 * i : 2 * i + 2, 2 * i : 2 * i + 2] = bisector(1, [r, r + np.pi], 1)
+    starts[2 * pairs :] = np.random.default_rng(0).standard_normal((6, size))
+    scale = np.full(size, length or 1.0)
+    constraints = [{"type": "eq", "fun": lambda x: (x * scale) @ gap @ (x * scale) / scale.max()}]
+    if length is None:
+        scale[: 2 * pairs] = np.repeat(1 / np.sin(angles / 2), 2)
+    else:
+        starts /= np.linalg.norm(starts, axis=1, keepdims=True)
+        constraints.append({"type": "eq", "fun": lambda x: x @ x - 1})
+    stencil = 1e-5 * np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)])
+
+    def chance_and_slope(x: Array, c: Array) -> tuple[float, Array]:
+        chances = 100 * _probability((x + stencil) * scale, angles, p_e, c, d_a)
+        return chances[0], (chances[1 : size + 1] - chances[size + 1 :]) / 2e-5
+
+    # Find the means that least often select A at the present c1, raise c1 to their median, and repeat.
+    c1 = medians(starts[: 2 * pairs] * scale).max()
+    starts[: 2 * pairs] += 1e-3 * starts[-1]  # a bisector is stationary even when it is not the worst
+    for _ in range(4):
+        found = [minimize(chance_and_slope, x, (c1,), "SLSQP", True, constraints=constraints, tol=1e-10) for x in starts]
+        starts = np.array([result.x for result in sorted(found, key=lambda result: result.fun) if result.success][:3])
+        if len(starts) == 0 or (raised := medians(starts * scale).max()) < c1 + 1e-10:
+            break
+        c1 = raised
+    return float(c1)
+
+
+def _read(mean: ArrayLike, angle: ArrayLike, d_a: int | None) -> tuple[Array, Array, int]:
+    mean = np.atleast_1d(np.asarray(mean, float))
+    if d_a is None:
+        d_a = np.shape(angle)[-1] if mean.shape[-1] > 3 and np.ndim(angle) else 1
+    return mean, _angles(angle, d_a, mean.shape[-1] - d_a), d_a
+
+
+def _angles(angle: ArrayLike, d_a: int, d_b: int) -> Array:
+    angles, pairs = np.asarray(angle, float), min(d_a, d_b)
+    if d_a < 0 or d_b < 1:
+        raise ValueError(f"d_a = {d_a} and d_b = {d_b} leave a model with no dimension. A mean needs d_a + d_b coordinates.")
+    if not ((angles > 0) & (angles <= np.pi / 2 + 1e-9)).all():
+        raise ValueError("Angles are in radians, above 0 and at most pi/2.")
+    if d_a == 1 or angles.ndim == 0:
+        return np.repeat(angles[..., None], pairs, -1)
+    if angles.shape[-1] != pairs:
+        raise ValueError(f"d_a = {d_a} and d_b = {d_b} need {pairs} angles on the last axis, not {angles.shape[-1]}.")
+    return angles
+
+
+def _positive(value: ArrayLike, name: str) -> Array:
+    array = np.asarray(value, float)
+    if not (np.isfinite(array) & (array > 0)).all():
+        raise ValueError(f"{name} must be positive and finite.")
+    return array

@@ -1,0 +1,1 @@
+from drmst.methods.two_stage import golden as corrected

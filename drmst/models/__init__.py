@@ -1,0 +1,1 @@
+"""Models turn arrays into a `Fit`."""

@@ -1,0 +1,116 @@
+"""Linear indexes, kept well conditioned whatever the units of the regressors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from drmst.numerics.compiled import Array
+from drmst.numerics.linalg import cross_sums, failed, solve_whitened, whitener
+
+WELL_CONDITIONED = 1e-4  # pivots above this lose at most four digits in the normal equations
+ALIASED = 1e-7  # the share of a column's length that earlier columns must leave unexplained
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """One argument of a row's loss: coefficients times `design`, plus `offset`.
+
+    `design` is (r, p, n) and `offset` is (r, n); r may be 1 for all replications. With no design the index
+    is a single parameter. The coefficients of the columns in `names` are `basis` @ those of `design`.
+    """
+
+    names: tuple[str, ...]
+    design: Array | None = None
+    offset: Array | None = None
+    basis: Array | None = None
+    lower: float = -np.inf
+    upper: float = np.inf
+
+    def value(self, params: Array) -> Array:
+        rows = params if self.design is None else (params[:, None, :] @ self.design)[:, 0]
+        return rows if self.offset is None else rows + self.offset
+
+    @cached_property
+    def gram(self) -> Array:
+        assert self.design is not None
+        return cross_sums(self.design, self.design)
+
+    def regress(self, target: Array, weights: Array | None = None) -> Array:
+        """The coefficients that bring the index nearest to `target` (r, n), by least squares."""
+        assert self.design is not None
+        target = target if self.offset is None else target - self.offset
+        gram = self.gram if weights is None else cross_sums(self.design, self.design, weights)
+        return solve_whitened(whitener(gram), cross_sums(self.design, target[:, None], weights)[..., 0])
+
+    def replications(self, which: Array) -> Index:
+        return replace(self, design=pick(self.design, which), offset=pick(self.offset, which), basis=None)
+
+    def take(self, rows: Array | slice) -> Index:
+        design, offset = (None if part is None else part[..., rows].copy() for part in (self.design, self.offset))
+        return replace(self, design=design, offset=offset)
+
+
+def pick(array: Array | None, which: Array) -> Array | None:
+    """Select replications, unless all of them share the array."""
+    return array if array is None or len(array) == 1 else array[which]
+
+
+def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = None) -> Index:
+    """An index on `design` (r, p, n), orthogonalised if need be, without columns that are always aliased."""
+    index = Index(names, design, offset)
+    poor = failed(whitener(index.gram, WELL_CONDITIONED))
+    if not poor.any():
+        return index
+    poor &= np.isfinite(index.gram.sum((-2, -1)))
+    if not poor.any():
+        return index
+    columns, basis = design[poor], np.tile(np.eye(len(names)), (len(design), 1, 1))
+    noise = 1e-14 * np.sqrt(np.diagonal(index.gram[poor], 0, -2, -1))
+    if (columns[:, 0] == 1).all():  # centring is exact, so even a huge shift costs no digits
+        means = columns[:, 1:].mean(-1)
+        columns[:, 1:] -= means[..., None]
+        basis[poor, 0, 1:] = -means
+    triangle, kept = np.linalg.qr(columns.mT, "r"), list(range(len(names)))
+    noise = np.maximum(noise, ALIASED * np.linalg.norm(triangle, axis=-2))
+    while (aliased := np.abs(np.diagonal(triangle, 0, -2, -1)) <= noise[:, kept]).all(0).any() and poor.all():
+        first = aliased.all(0).argmax()
+        triangle = np.linalg.qr(np.delete(triangle, first, -1), "r")
+        del kept[first]
+    singular = aliased.any(-1)
+    triangle[singular] = np.eye(len(kept))
+    change = np.linalg.inv(triangle) * np.sqrt(design.shape[-1])
+    change[singular] = 0  # the fit then reports a singular Hessian
+    design, basis = design[:, kept].copy(), basis[:, kept][:, :, kept]
+    design[poor], basis[poor] = change.mT @ columns[:, kept], basis[poor] @ change
+    return Index(tuple(names[j] for j in kept), design, offset, basis)
+
+
+def spans(outer: Index, inner: Index) -> bool:
+    """Whether `outer` can take every value that `inner` can, in every replication."""
+    if outer.design is None or inner.design is None:
+        return inner.design is None and outer.design is None and _same_offset(outer, inner)
+    if len(inner.names) > len(outer.names):
+        return False
+    targets = [inner.design]
+    if not _same_offset(outer, inner):
+        shifts = [0.0 if index.offset is None else index.offset for index in (inner, outer)]
+        targets.append(np.subtract(*shifts)[:, None])
+    white = whitener(outer.gram)
+    for target in targets:
+        along = white @ cross_sums(outer.design, target)
+        length = np.vecdot(target, target)
+        if (np.vecdot(along, along, axis=-2) < (1 - 1e-6) * length).any():
+            return False
+        rest = (white.mT @ along).mT @ outer.design - target
+        if (np.vecdot(rest, rest) > ALIASED**2 * length).any():
+            return False
+    return True
+
+
+def _same_offset(first: Index, second: Index) -> bool:
+    if first.offset is None or second.offset is None:
+        return first.offset is second.offset
+    return np.allclose(first.offset, second.offset, rtol=1e-12, atol=0)

@@ -1,0 +1,112 @@
+"""What a family provides, and two ways to derive one family from another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from drmst.models.design import Index
+from drmst.models.index_loss import Data
+from drmst.numerics.compiled import Array
+from drmst.numerics.jet import Jet, compose, variables
+
+Average = Callable[[Array], Array]  # the weighted mean over rows, keeping the axis
+
+
+class Family:
+    """A row's loss as a function of its indexes: first those with designs, then single parameters.
+
+    Single parameters are named in angle brackets, which keeps them apart from any column's name.
+    """
+
+    name: str
+    kind: str
+    support = "finite numbers"
+    categorical = False  # the response is a label, coded 0, 1, ...
+    codes_response = False  # any distinct values will do as labels
+    has_zero_part = False  # takes a second design, for the zeros
+    start_is_exact = False
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        """Each row's loss without `constant`, differentiated by the indexes in their order."""
+        raise NotImplementedError
+
+    def start_indexes(self, data: Data, average: Average) -> list[Array]:
+        """A rough value of each index that has a design, for every row."""
+        raise NotImplementedError
+
+    def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
+        """Starting values (r, 1) of the single parameters, given the first index. -inf marks an exact fit."""
+        return []
+
+    def prepare(self, y: Array) -> Data:
+        """The response, followed by anything derived from it that every evaluation needs."""
+        return (y,)
+
+    def constant(self, data: Data) -> Array | None:
+        """The part of the loss that no parameter touches."""
+        return None
+
+    def outside_support(self, y: Array) -> Array | None:
+        return None
+
+    def extras(self, y: Array) -> list[Index]:
+        return []
+
+    def designs(self, y: Array, mean: Index, zero: Index | None) -> list[Index]:
+        return [mean]
+
+    def boundaries_to(self, smaller: Family) -> int | None:
+        """How many parameters must go to a boundary to give `smaller`; None if it is not a special case."""
+        return 0 if smaller.name == self.name else None
+
+    def __call__(self, data: Data, indexes: Sequence[Jet]) -> Jet:
+        """The loss at indexes that are themselves functions of something else."""
+        return compose(self.loss(data, [index.value for index in indexes]), indexes)
+
+
+@dataclass
+class Derived(Family):
+    """A family that keeps the response and the likelihood of its `base`."""
+
+    base: Family
+    name: str
+
+    def __post_init__(self) -> None:
+        self.kind, self.support, self.categorical = self.base.kind, self.base.support, self.base.categorical
+
+    def prepare(self, y: Array) -> Data:
+        return self.base.prepare(y)
+
+    def constant(self, data: Data) -> Array | None:
+        return self.base.constant(data)
+
+    def outside_support(self, y: Array) -> Array | None:
+        return self.base.outside_support(y)
+
+    def extras(self, y: Array) -> list[Index]:
+        return self.base.extras(y)
+
+
+@dataclass
+class Relinked(Derived):
+    """Another link: `convert` takes the linear index to the one that `base` uses."""
+
+    convert: Callable[[Jet], Jet]
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        linear, *extras = variables(indexes)
+        return self.base(data, [self.convert(linear), *extras])
+
+
+@dataclass
+class FixedDispersion(Derived):
+    dispersion: float
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        return self.base(data, [*variables(indexes), Jet(np.full((1, 1), self.dispersion))])
+
+    def extras(self, y: Array) -> list[Index]:
+        return []

@@ -1,0 +1,114 @@
+"""Families for a continuous response."""
+
+import numpy as np
+from scipy import special
+
+from drmst.models.design import Index
+from drmst.models.families.base import Average, Family
+from drmst.models.index_loss import Data
+from drmst.numerics.compiled import Array
+from drmst.numerics.jet import Jet, variables
+
+LOG_2PI = np.log(2 * np.pi)
+
+
+class LeastSquares(Family):
+    name, kind, start_is_exact = "least_squares", "squared_error", True
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        miss = indexes[0] - data[0]
+        return Jet(miss * miss, {0: 2 * miss}, {(0, 0): 2.0})
+
+    def start_indexes(self, data: Data, average: Average) -> list[Array]:
+        return [data[0]]
+
+
+class Gaussian(LeastSquares):
+    name, kind = "gaussian", "density"
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        mean, log_variance = indexes
+        precision = np.exp(-log_variance)
+        miss = data[0] - mean
+        pull = miss * precision
+        slope = -pull
+        half_square = miss * pull
+        half_square *= 0.5
+        return Jet(
+            half_square + 0.5 * (log_variance + LOG_2PI),
+            {0: slope, 1: 0.5 - half_square},
+            {(0, 0): precision, (0, 1): pull, (1, 1): half_square},
+        )
+
+    def extras(self, y: Array) -> list[Index]:
+        return [Index(("<log variance>",))]
+
+    def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
+        miss = data[0] - index
+        variance = average(np.square(miss, out=miss))
+        size = np.vecdot(data[0], data[0])[:, None] / data[0].shape[-1]
+        return [np.log(np.where(variance <= 1e-26 * size, 0.0, variance))]
+
+
+class Positive(Family):
+    """A positive response, whose data are (log y, y)."""
+
+    kind, support = "density", "positive numbers"
+
+    def prepare(self, y: Array) -> Data:
+        return np.log(y), y
+
+    def constant(self, data: Data) -> Array | None:
+        return data[0]
+
+    def outside_support(self, y: Array) -> Array | None:
+        return y <= 0
+
+
+class Lognormal(Positive, Gaussian):
+    name = "lognormal"
+
+
+class Gamma(Positive):
+    name = "gamma"
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        log_mean, log_dispersion = indexes
+        shape = np.exp(-log_dispersion)
+        log_ratio = data[0] - log_mean
+        scaled = shape * np.exp(log_ratio)
+        slope = shape - scaled
+        deviance = -slope - shape * log_ratio
+        bend = shape * (special.digamma(shape) + log_dispersion)
+        return Jet(
+            deviance + (special.gammaln(shape) + shape * (1 + log_dispersion)),
+            {0: slope, 1: -bend - deviance},
+            {(0, 0): scaled, (0, 1): -slope, (1, 1): deviance + (bend - shape + shape**2 * special.zeta(2, shape))},
+        )
+
+    def extras(self, y: Array) -> list[Index]:
+        return [Index(("<log dispersion>",))]
+
+    def start_indexes(self, data: Data, average: Average) -> list[Array]:
+        return [np.log(data[1] + 0.1 * average(data[1]))]
+
+    def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
+        log_ratio = data[0] - index
+        spread = np.log(average(np.exp(log_ratio))) - average(log_ratio)
+        spread = np.maximum(spread, 0)
+        return [np.log(12 * spread / (3 - spread + np.sqrt((spread - 3) ** 2 + 24 * spread)))]
+
+
+class InverseGaussian(Gamma):
+    name = "inverse_gaussian"
+
+    def loss(self, data: Data, indexes: list[Array]) -> Jet:
+        log_mean, log_dispersion = variables(indexes)
+        y = data[1]
+        return 0.5 * ((np.exp(-log_mean) * y - 1) ** 2 * np.exp(-log_dispersion) / y + log_dispersion)
+
+    def constant(self, data: Data) -> Array | None:
+        return 1.5 * data[0] + 0.5 * LOG_2PI
+
+    def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
+        return [np.log(average((data[1] * np.exp(-index) - 1) ** 2 / data[1]))]

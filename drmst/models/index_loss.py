@@ -1,0 +1,105 @@
+"""Losses that depend on the parameters through a few indexes, with exact derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from drmst.models.design import Index, pick
+from drmst.numerics.compiled import Array
+from drmst.numerics.jet import Jet
+from drmst.numerics.linalg import cross_sums
+from drmst.numerics.newton import Evaluation
+
+Data = tuple[Array, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class IndexLoss:
+    """`row_loss(data, index values)` plus `constant`. Arrays in `data` are (r, n), or (1, n) if shared.
+
+    `weights` (n,) average 1. A `relative` loss has no natural unit, so it is judged against its own size.
+    """
+
+    row_loss: Callable[[Data, list[Array]], Jet]
+    data: Data
+    indexes: tuple[Index, ...]
+    weights: Array | None = None
+    constant: Array | None = None
+    relative: bool = False
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each index finds its parameters."""
+        spans, first = [], 0
+        for index in self.indexes:
+            spans.append(slice(first, first := first + len(index.names)))
+        return spans
+
+    @property
+    def rows(self) -> int:
+        return self.data[0].shape[-1]
+
+    def evaluate(self, params: Array) -> Evaluation:
+        return self._summarise(self._jet(params), params)
+
+    def row_terms(self, params: Array) -> tuple[Evaluation, Array, Array]:
+        """The evaluation, each row's loss (r, n), and each row's score (r, p, n)."""
+        jet = self._jet(params)
+        score = np.empty((*params.shape, self.rows))
+        for j, (index, span) in enumerate(zip(self.indexes, self.spans, strict=True)):
+            slope = self._by_row(jet.first.get(j, 0.0), len(params))[:, None]
+            np.multiply(1.0 if index.design is None else index.design, slope, out=score[:, span])
+        loss = jet.value if self.constant is None else jet.value + self.constant
+        return self._summarise(jet, params), loss, score
+
+    def replications(self, which: Array) -> IndexLoss:
+        data: Any = tuple(pick(part, which) for part in self.data)
+        indexes = tuple(index.replications(which) for index in self.indexes)
+        return replace(self, data=data, indexes=indexes, constant=None)
+
+    def take(self, rows: Array | slice) -> IndexLoss:
+        return replace(
+            self,
+            data=tuple(part[..., rows].copy() for part in self.data),
+            indexes=tuple(index.take(rows) for index in self.indexes),
+            weights=None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
+            constant=None if self.constant is None else self.constant[..., rows],
+        )
+
+    def _jet(self, params: Array) -> Jet:
+        values = [index.value(params[:, span]) for index, span in zip(self.indexes, self.spans, strict=True)]
+        return self.row_loss(self.data, values)
+
+    def _summarise(self, jet: Jet, params: Array) -> Evaluation:
+        count, size = params.shape
+        gradient, hessian = np.zeros((count, size)), np.zeros((count, size, size))
+        for j, slope in jet.first.items():
+            gradient[:, self.spans[j]] = self._sums(slope, count, self.indexes[j])[..., 0]
+        for (j, k), curvature in jet.second.items():
+            block = self._sums(curvature, count, self.indexes[j], self.indexes[k])
+            hessian[:, self.spans[j], self.spans[k]], hessian[:, self.spans[k], self.spans[j]] = block, block.mT
+        value = self._sums(jet.value, count)[:, 0, 0] / self.rows
+        return Evaluation(value, gradient / self.rows, hessian / self.rows, value if self.relative else 1.0)
+
+    def _sums(self, term: Any, count: int, left: Index | None = None, right: Index | None = None) -> Array:
+        """The sum over rows of term * left design * right design', shape (r, p, q)."""
+        first, second = (None if index is None else index.design for index in (left, right))
+        if left is right and left and first is not None and self.weights is None and np.size(term) <= count:
+            return left.gram * np.reshape(term, (-1, 1, 1))
+        term = self._by_row(term, count)
+        if self.weights is not None:
+            term = term * self.weights
+        if first is not None and second is not None:
+            return cross_sums(first, second, term)
+        if first is not None:
+            return cross_sums(first, term[:, None])
+        return np.einsum("rn->r", term)[:, None, None] if second is None else cross_sums(term[:, None], second)
+
+    def _by_row(self, term: Any, count: int) -> Array:
+        shape = (count, self.rows)
+        return term if np.shape(term) == shape else np.broadcast_to(term, shape)

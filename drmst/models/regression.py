@@ -1,0 +1,123 @@
+"""Regressions of any family, from arrays."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from drmst.fit import NOT_LIKELIHOODS, Fit
+from drmst.messages import name_rows, some
+from drmst.models.design import Index, linear_index
+from drmst.models.families.base import Family
+from drmst.models.index_loss import IndexLoss
+from drmst.models.model import Model, Regulariser
+from drmst.numerics.compiled import Array, stacked
+from drmst.numerics.linalg import block_diagonal
+from drmst.status import ComparisonError, Status, flag
+
+MAX_PARAMETERS = 2000
+
+
+def make_index(design: Array, names: Sequence[str], offset: Array | None = None) -> tuple[Index, tuple[str, ...]]:
+    """An index on `design` (..., p, n), and a note if columns had to go."""
+    with np.errstate(all="ignore"):
+        index = linear_index(stacked(design, 2), tuple(names), None if offset is None else stacked(offset, 1))
+    dropped = [name for name in names if name not in index.names] if len(index.names) < len(names) else []
+    note = f"Dropped and not counted, being aliased (a combination of earlier columns): {some(dropped)}."
+    return index, (note,) if dropped else ()
+
+
+def check_size(parameters: int, rows: int) -> None:
+    if parameters >= rows:
+        raise ComparisonError(
+            f"A model has {parameters} parameters but only {rows} rows. It needs more rows than parameters: "
+            "add data or remove terms."
+        )
+    if parameters > MAX_PARAMETERS:
+        raise ComparisonError(f"A model has {parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. Remove terms.")
+
+
+def fit_indexes(
+    family: Family,
+    y: Array,
+    mean: Index,
+    zero: Index | None = None,
+    *,
+    weights: Array | None = None,
+    log_precision: Array | None = None,
+    start: Array | None = None,
+    regulariser: Regulariser | None = None,
+    **description: Any,
+) -> Fit:
+    """Fit `family` to the response `y` (..., n).
+
+    `log_precision` lowers each row's log variance. `start` (r, p) is by the indexes' designs as they stand.
+    """
+    response = stacked(y, 1)
+    with np.errstate(all="ignore"):
+        status = check_response(family, y, description.get("index"))
+        extras = family.extras(response)
+        if log_precision is not None:
+            extras = [replace(extras[0], offset=-stacked(log_precision, 1))]
+        designs = family.designs(response, mean, zero)
+        loss = family_loss(family, response, (*designs, *extras), weights)
+        exact = family.start_is_exact and regulariser is None and log_precision is None
+        if start is None or exact:
+            average = partial(weighted_mean, weights=loss.weights)
+            targets = family.start_indexes(loss.data, average)
+            parts = [index.regress(target, loss.weights) for index, target in zip(designs, targets, strict=True)]
+            if not all(np.isfinite(part).all() for part in parts):
+                finite = np.isfinite(targets[0].sum(-1) + mean.gram.sum((-2, -1)))
+                status = flag(status, finite & np.isnan(parts[0].sum(-1)), Status.SINGULAR)
+            if extras:
+                parts += family.start_extras(loss.data, mean.value(parts[0]), average)
+                status = flag(status, np.isneginf(parts[-1][:, 0]), Status.EXACT_FIT)
+            start = np.concatenate(parts, -1)
+    model = index_model(loss, start, y.shape[:-1], weights, regulariser)
+    model = replace(model, basis=_basis(loss.indexes), family=family, start_is_exact=exact)
+    return model.fit(status, kind=family.kind, response=y, weights=weights, **description)
+
+
+def family_loss(family: Family, response: Array, indexes: tuple[Index, ...], weights: Array | None) -> IndexLoss:
+    data = family.prepare(response)
+    shares = None if weights is None else weights / weights.mean()
+    return IndexLoss(family.loss, data, indexes, shares, family.constant(data), family.kind in NOT_LIKELIHOODS)
+
+
+def index_model(
+    loss: IndexLoss, start: Array, batch_shape: tuple[int, ...], weights: Array | None, regulariser: Regulariser | None
+) -> Model:
+    names = tuple(name for index in loss.indexes for name in index.names)
+    nobs = loss.rows if weights is None else max(round(float(weights.sum())), loss.rows)
+    check_size(len(names), nobs)
+    bounds = None
+    if any(index.lower > -np.inf or index.upper < np.inf for index in loss.indexes):
+        lower, upper = np.array([(index.lower, index.upper) for index in loss.indexes for _ in index.names]).T
+        bounds, start = (lower, upper), np.clip(start, lower, upper)
+    return Model(loss, start, names, nobs, batch_shape, bounds, regulariser=regulariser)
+
+
+def check_response(family: Family, y: Array, labels: Any) -> Array:
+    """A status for each replication. For a single data set, an error that names the rows instead."""
+    outside = family.outside_support(y)
+    if outside is None:
+        return np.zeros((), int)
+    if y.ndim == 1 and outside.any():
+        rows = np.flatnonzero(outside)
+        raise ComparisonError(
+            f"Family {family.name} needs a response of {family.support}, but it is {y[rows[0]]:g} in "
+            f"{name_rows(rows if labels is None else labels[rows])}. Correct the data or choose another family."
+        )
+    return np.where(outside.any(-1), Status.INVALID_RESPONSE, Status.OK).ravel()
+
+
+def weighted_mean(rows: Array, weights: Array | None) -> Array:
+    return (np.einsum("rn->r", rows) if weights is None else rows @ weights)[:, None] / rows.shape[-1]
+
+
+def _basis(indexes: tuple[Index, ...]) -> Array | None:
+    if all(index.basis is None for index in indexes):
+        return None
+    return block_diagonal([np.eye(len(index.names)) if index.basis is None else index.basis for index in indexes])

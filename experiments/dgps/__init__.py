@@ -1,0 +1,1 @@
+"""Data generating processes (DGPs). Their fields are the keys of a grid."""

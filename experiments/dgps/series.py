@@ -1,0 +1,75 @@
+"""Stationary series with mean 0 and variance 1, and quadrature rules for their laws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from drmst.numerics.compiled import Array
+from drmst.numerics.windows import moving_sums
+from experiments.dgps.base import Process
+from experiments.values import Lags, Range
+
+ROOT3 = np.sqrt(3)
+REACH = 60.0  # of a quadrature rule; t(5) has under 1e-8 of its mass beyond
+
+
+class Law(NamedTuple):
+    draw: Callable[[np.random.Generator, tuple[int, ...]], Array]
+    characteristic: Callable[[Array], Array]
+
+
+LAWS = {
+    "normal": Law(lambda rng, shape: rng.standard_normal(shape), lambda t: np.exp(-t * t / 2)),
+    "uniform": Law(lambda rng, shape: rng.uniform(-ROOT3, ROOT3, shape), lambda t: np.sinc(ROOT3 * t / np.pi)),
+    "t": Law(
+        lambda rng, shape: rng.standard_t(5, shape) * np.sqrt(0.6),
+        lambda t: (1 + ROOT3 * np.abs(t) + t * t) * np.exp(-ROOT3 * np.abs(t)),
+    ),
+    "exponential": Law(lambda rng, shape: rng.standard_exponential(shape) - 1, lambda t: np.exp(-1j * t) / (1 - 1j * t)),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesProcess(Process):
+    """Each series is an equal-weight moving average of tau + 1 innovations, then an AR(1) filter if `ar` is set."""
+
+    tau: Lags = 0
+    innovations: Literal["normal", "uniform", "t", "exponential"] = "normal"
+    ar: Annotated[float, Range(-0.99, 0.99)] = 0.0
+
+    def series(self, rng: np.random.Generator, count: int, replications: int) -> Array:
+        """Independent series, shape (count, replications, n)."""
+        response = self.impulse_response()
+        series = LAWS[self.innovations].draw(rng, (count, replications, self.n + len(response) - 1))
+        if self.tau:
+            series = moving_sums(series, self.tau + 1)
+        if self.ar:
+            from scipy.signal import lfilter
+
+            series = lfilter([1], [1, -self.ar], series)[..., -self.n :]
+        if len(response) > 1:
+            series /= np.linalg.norm(response)
+        return series
+
+    def rule(self, parts: list[tuple[float, int]], step: float = 0.1) -> tuple[Array, Array]:
+        """Nodes and weights for a sum of independent terms, each `scale` times a standardised sum of `count` series.
+
+        The weights are the band-limited density on a lattice, which integrates smooth functions almost exactly.
+        """
+        size, response = 2 * int(REACH / step), self.impulse_response()
+        t = 2 * np.pi * np.fft.fftfreq(size, step)
+        characteristic = np.exp(-((t * step / 2.5) ** 16))
+        for scale, count in parts:
+            loadings, repeats = np.unique(response * scale / np.linalg.norm(response) / np.sqrt(count), return_counts=True)
+            terms = LAWS[self.innovations].characteristic(t * loadings[:, None])
+            characteristic = characteristic * np.prod(terms ** (count * repeats[:, None]), 0)
+        weights = np.fft.fft(characteristic).real / size
+        kept = np.abs(weights) > 1e-15
+        return np.fft.fftfreq(size, 1 / (size * step))[kept], weights[kept] / weights[kept].sum()
+
+    def impulse_response(self) -> Array:
+        """Cut where the AR(1) filter has forgotten its start."""
+        box = np.ones(self.tau + 1)
+        return np.convolve(box, self.ar ** np.arange(int(-20 / np.log(abs(self.ar))) + 2)) if self.ar else box

@@ -1,0 +1,35 @@
+"""Random streams. Their keys and block sizes are part of the stored format."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+BLOCK_MULTIPLE = 100  # every block size divides it
+_BLOCK_ROWS = 50_000
+
+
+def digest(*parts: Any) -> str:
+    """A stable name for JSON-like values, in which 2 and 2.0 are the same."""
+    return hashlib.sha256(json.dumps(_canonical(parts), sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _canonical(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else f"{value:.13g}"
+    return value
+
+
+def generator(stream: str, block: int) -> np.random.Generator:
+    """The generator of one block of replications in the stream that `digest` named."""
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(int(stream, 16), spawn_key=(block,))))
+
+
+def block_size(rows: int) -> int:
+    """Replications that are drawn together, for data sets of this many rows."""
+    return next(size for size in (100, 50, 20, 10, 5, 2, 1) if size * rows <= _BLOCK_ROWS or size == 1)

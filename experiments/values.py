@@ -1,0 +1,66 @@
+"""Checking typed values against annotations, with the nearest valid value in each error."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from drmst.messages import suggest
+from experiments import ExperimentError
+
+_PI = re.compile(r"(-)?(\d+\.?\d*)?\s*\*?\s*(?:pi|π)(?:\s*/\s*([1-9]\d*\.?\d*))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    nearest_low: Any = None  # if the ends themselves are not allowed, or are better shown another way
+    nearest_high: Any = None
+
+
+Rows = Annotated[int, Range(4, 10_000_000)]
+Lags = Annotated[int, Range(0, 100_000)]
+Size = Annotated[int, Range(1, 500)]
+Coefficient = Annotated[float, Range(-1e6, 1e6)]
+Share = Annotated[float, Range(0, 1)]
+Length = Annotated[float, Range(0, 1e4)]
+Angle = Annotated[float, Range(1e-6, math.pi / 2 + 1e-9, "pi/64", "pi/2")]
+Freedom = Annotated[int, Range(1, 10_000_000)]
+Level = Annotated[float, Range(1e-12, 1 - 1e-12, 0.001, 0.5)]
+
+
+def check(key: str, value: Any, annotation: Any) -> Any:
+    """`value` as the annotated type. Numbers may be written as 1e4 or 3pi/8."""
+    limits = None
+    if get_origin(annotation) is Annotated:
+        annotation, limits = get_args(annotation)[:2]
+    if get_origin(annotation) is Literal:
+        choices = {str(choice).lower(): choice for choice in get_args(annotation)}
+        if str(value).lower() not in choices:
+            raise ExperimentError(f"{key} cannot be {value!r}. {suggest(value, choices.values())}")
+        return choices[str(value).lower()]
+    if isinstance(value, dict | list):
+        raise ExperimentError(f"{key} must be a single value, not {value!r}.")
+    number = _number(value)
+    if annotation not in (int, float):
+        return number if isinstance(value, str) and _PI.fullmatch(value) else value
+    if number is None or not math.isfinite(number):
+        raise ExperimentError(f"{key} must be a number, such as 2, 0.5 or 3pi/8, not {value!r}.")
+    if isinstance(limits, Range) and not limits.low <= number <= limits.high:
+        nearest = (limits.nearest_low or limits.low) if number < limits.low else (limits.nearest_high or limits.high)
+        raise ExperimentError(f"{key} cannot be {value}: it is out of range. The nearest valid value is {nearest}.")
+    if annotation is int and number != int(number):
+        raise ExperimentError(f"{key} must be a whole number, not {value}. The nearest valid value is {round(number)}.")
+    return annotation(number)
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, str):
+        if match := _PI.fullmatch(value.strip()):
+            return (-1 if match[1] else 1) * float(match[2] or 1) * math.pi / float(match[3] or 1)
+        try:
+            return float(value)
+        except ValueError:
+            return None
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
