@@ -86,8 +86,8 @@ def compare_fits(
     with np.errstate(all="ignore"):
         result = evaluate(make_contrast(*align(a, b), tau, clusters), method, penalty, alpha, pretest)
     if not a.batch_shape:
-        _refuse_failure(result)
-        _refuse_too_few_rows(result)
+        refuse_failure(result)
+        refuse_too_few_rows(result)
     return result
 
 
@@ -118,7 +118,7 @@ def _repeat_rows(fit: Fit) -> Fit:
     return replace(fit, weights=None, model=model)
 
 
-def _refuse_failure(result: Comparison) -> None:
+def refuse_failure(result: Comparison) -> None:
     if result.status == Status.OK:
         return
     contrast, status = result.contrast, Status(result.status)
@@ -132,7 +132,7 @@ def _refuse_failure(result: Comparison) -> None:
     raise ComparisonError(f"There is no verdict: {EXPLANATIONS[status]}.")
 
 
-def _refuse_too_few_rows(result: Comparison) -> None:
+def refuse_too_few_rows(result: Comparison) -> None:
     contrast = result.contrast
     dependence, size = contrast.dependence, max(contrast.a.n_params, contrast.b.n_params)
     if result.nobs <= size:

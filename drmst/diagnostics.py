@@ -57,6 +57,10 @@ def repairs(contrast: Contrast, outcome: Outcome) -> dict[str, Array]:
     }
 
 
+def rows_per_parameter(contrast: Contrast) -> Any:
+    return contrast.dependence.blocks / max(contrast.a.n_params + contrast.b.n_params, 1)
+
+
 def diagnose(contrast: Contrast, outcome: Outcome, names: tuple[str, str]) -> Diagnostics:
     dependence, tau = contrast.dependence, contrast.dependence.tau
     with np.errstate(all="ignore"):
@@ -69,7 +73,7 @@ def diagnose(contrast: Contrast, outcome: Outcome, names: tuple[str, str]) -> Di
             condition,
             limit * (1 - dependence.variance(contrast.rows) / contrast.mean_square),
             limit[()],
-            dependence.blocks / max(contrast.a.n_params + contrast.b.n_params, 1),
+            rows_per_parameter(contrast),
             repairs(contrast, outcome),
         )
         if contrast.a.batch_shape:

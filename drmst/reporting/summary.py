@@ -79,23 +79,26 @@ def _rows(result: Comparison) -> list[tuple[str, str]]:
     def estimate(value: float, interval: tuple[float, float]) -> str:
         return f"{value:.4g} ({level} interval {interval[0]:.4g} to {interval[1]:.4g})"
 
-    rows += _stage_rows(result, "")
+    rows += _stage_rows(result)
     rows.append(("Loss A - B, per row", estimate(test.difference, test.interval)))
     rows += [(f"{name.upper()} A - B", estimate(*entry.values())) for name, entry in result.criteria.items()]
-    return rows + ([] if result.two_stage is None else _stage_rows(result.two_stage, "Golden's "))
+    return rows
 
 
-def _stage_rows(result: Comparison, owner: str) -> list[tuple[str, str]]:
-    test, first = result.difference_test, result.variance_test
-    shown = [f"statistic = {test.statistic:.4g}"]
-    shown += [f"{name} = {value:.4g}" for name, value in result.details.items() if np.ndim(value) == 0]
-    shown += [] if np.isnan(test.pvalue) else [format_pvalue(test.pvalue)]
-    if first is None:
-        return [("Test", ", ".join(shown))]
-    return [
-        (f"{owner}stage one, variance".capitalize(), f"n sigma^2 = {first.statistic:.4g}, {format_pvalue(first.pvalue)}"),
-        (f"{owner}stage two, difference".capitalize(), ", ".join(shown)),
-    ]
+def _stage_rows(result: Comparison) -> list[tuple[str, str]]:
+    first, golden = result.variance_test, result.two_stage
+    rows = [("Stage two" if first else "Test", _test_text(result))]
+    if golden is not None:
+        rows = [("Golden's stage two", f"{_test_text(golden)}; his test selects {golden.decision}"), ("Corrected stage two", rows[0][1])]
+    label = "Stage one" if golden is None else "Golden's stage one"
+    return rows if first is None else [(label, f"n sigma^2 = {first.statistic:.4g}, {format_pvalue(first.pvalue)}"), *rows]
+
+
+def _test_text(result: Comparison) -> str:
+    test = result.difference_test
+    figures = {"statistic": test.statistic, **result.details}
+    shown = [f"{name} = {value:.4g}" for name, value in figures.items() if np.ndim(value) == 0]
+    return ", ".join(shown if np.isnan(test.pvalue) else [*shown, format_pvalue(test.pvalue)])
 
 
 def _notes(result: Comparison) -> list[str]:

@@ -9,6 +9,7 @@ from drmst.adapters.specifications import Regression
 from drmst.adapters.table import Sample
 from drmst.numerics.compiled import Array
 from drmst.status import Status
+from experiments.streams import block_size
 
 Data = Mapping[str, Array]  # each (replications, n), or (replications, n, k) for several regressors
 
@@ -23,6 +24,11 @@ class Process:
     def width(self) -> int:
         """Roughly how many series a data set has, for sizing work."""
         return 3
+
+    @property
+    def block(self) -> int:
+        """Replications that are drawn together, from one generator."""
+        return block_size(self.n)
 
     def draw(self, rng: np.random.Generator, replications: int) -> Data:
         raise NotImplementedError

@@ -1,0 +1,2 @@
+about: Worker processes on this machine.
+name: local

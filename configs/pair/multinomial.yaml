@@ -1,0 +1,4 @@
+about: Multinomial logit, on x_a against on x_b.
+a: y ~ x_a
+b: y ~ x_b
+family: mnlogit

@@ -1,0 +1,1 @@
+about: p log(n) / 2n.

@@ -1,0 +1,1 @@
+about: p log(log(n)) / n.

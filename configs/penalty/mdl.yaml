@@ -1,0 +1,1 @@
+about: Minimum description length, which depends on units.

@@ -1,0 +1,1 @@
+about: No penalty, as in the paper's plain test.

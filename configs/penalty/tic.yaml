@@ -1,0 +1,1 @@
+about: tr(A^-1 B) / n.

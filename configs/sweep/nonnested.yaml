@@ -1,0 +1,47 @@
+# @package _global_
+about: Reproduce the study of the RSS-ratio rule for non-nested linear models, and measure DRMST's error rates.
+studies:
+  selection:
+    kind: selection
+    about: How P(select A) depends on the mean, on the angle between the models, on p_E and on c1.
+    grid:
+      angle: &angles [pi/8, pi/4, 3pi/8, pi/2]
+      length: {from: 0, to: 8, count: 21}
+      p_e: [5, 10, 20, 50]
+      c1: [1, 1.05, 1.1, 1.2]
+  calibration:
+    kind: calibration
+    about: The threshold c1* that selects A half the time at the least favourable point.
+    grid:
+      angle: *angles
+      length: {from: 0, to: 8, count: 51}
+      p_e: [5, 10, 15, 20, 25, 30]
+  error_rates:
+    about: The error rates of the whole DRMST, fitted on rows, on the same geometry.
+    dgp: geometry
+    grid:
+      angle: *angles
+      length: [0, 2, 4, 6, 8]
+      p_e: [10, 20, 50, 200]
+      tau: [0, 2]
+      direction: [A, equal, B]
+    penalties: [none, bias, aic, bic]
+    figures:
+      type1: {y: type1_rate, x: length, hue: penalty, col: p_e, row: tau}
+      type2: {y: type2_rate, x: length, hue: angle, col: p_e, row: tau, at: {penalty: bias}}
+      type1_by_level: {kind: levels, y: type1_rate, hue: penalty, col: p_e, row: tau, worst: true}
+      type2_by_level: {kind: levels, y: type2_rate, hue: length, col: p_e, row: tau, at: {penalty: bias}}
+  consistency:
+    about: The asymptotic bounds. Type 1 should settle at or under alpha, and Type 2 fall to zero.
+    dgp: regression
+    grid:
+      n: [50, 100, 200, 400, 800, 1600, 3200]
+      tau: [0, 2]
+      gap:
+        zero: {beta_a: 0.5, beta_b: 0.5}
+        degenerate: {beta_a: 0, beta_b: 0}
+        nonzero: {beta_a: 0.6, beta_b: 0.3}
+    penalties: [none, bias, aic, bic]
+    figures:
+      type1: {y: type1_rate, x: n, hue: gap, col: tau, at: {penalty: bias}}
+      type2: {y: type2_rate, x: n, hue: tau, at: {penalty: bias}}

@@ -1,0 +1,1 @@
+"""One module for each command. Each has `main(arguments)`, which returns the exit status."""

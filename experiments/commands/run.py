@@ -1,0 +1,56 @@
+import shlex
+from argparse import Namespace
+
+import yaml
+
+from drmst.reporting.markup import text_table
+from experiments.config.catalogue import Catalogue
+from experiments.config.resolve import Settings, resolve
+from experiments.plan import PILOT_REPLICATIONS, Plan
+from experiments.runner.backends import local_workers
+from experiments.runner.execute import seconds_left
+from experiments.running import run_plan
+from experiments.store.ledger import Ledger
+
+MACHINE_KEYS = ("n_jobs", "backend", "output_dir")  # no result depends on these
+
+
+def main(arguments: Namespace) -> int:
+    settings = resolve(arguments.settings, Catalogue(arguments.config_dir))
+    plan = Plan(settings.config, arguments.config_dir)
+    if arguments.cfg:
+        print(yaml.safe_dump(plan.config, sort_keys=False, default_flow_style=None), end="")
+    elif arguments.dry_run:
+        print(dry_run(plan, settings))
+    else:
+        with run_plan(plan, settings, reproducing_command(arguments)) as finished:
+            print(finished.summary)
+            print(f"\nResults are in {finished.folder}: report.html, figures/, tables/ and a .nc file for each study.")
+    return 0
+
+
+def reproducing_command(arguments: Namespace) -> str:
+    folders = [word for folder in arguments.config_dir for word in ("--config-dir", str(folder))]
+    settings = [setting for setting in arguments.settings if not setting.lstrip("+").startswith(MACHINE_KEYS)]
+    return shlex.join(["python", "-m", "experiments", arguments.command, *folders, *settings])
+
+
+def dry_run(plan: Plan, settings: Settings) -> str:
+    target, workers = plan.config["target_mcse"], local_workers(settings.n_jobs)
+    each = plan.config["replications"] if target is None else round(0.25 / target**2) + PILOT_REPLICATIONS
+    bound = "" if target is None else "at most "
+    rows = [("study", "cells", "replications a cell", "CPU time")]
+    rows += [
+        (study.name, f"{len(study.points()):,}", f"{bound}{each:,}", _duration(each * sum(plan.costs[study.name])))
+        for study in plan.studies
+    ]
+    seconds = seconds_left(plan.jobs({study.name: [each] * len(study.cells) for study in plan.studies}), Ledger())
+    return (
+        f"{text_table(rows)}\n\nEstimated time: {bound}{_duration(seconds / workers)} with n_jobs={workers}, and a few "
+        f"seconds for each study's figures. Output would go to {settings.output_dir or plan.default_folder}."
+    )
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next((pair for pair in ((86400, "days"), (3600, "hours"), (60, "minutes")) if seconds >= 2 * pair[0]), (1, "seconds"))
+    return f"{seconds / size:.1f} {unit}"

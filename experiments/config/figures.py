@@ -1,0 +1,39 @@
+"""Checking a study's `figures` before any work, without loading the code that draws them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from drmst.messages import suggest
+from experiments import ExperimentError
+from experiments.values import check
+
+RATES = Literal[
+    "type1_rate", "type2_rate", "power", "wrong_model_rate", "p_select_a", "p_select_b", "p_neither", "p_failed",
+    "variance_rejection_rate", "difference_rejection_rate",
+]  # fmt: skip
+OPTIONS: dict[str, Any] = {
+    "kind": Literal["rates", "levels", "qq", "league"],
+    "y": RATES,
+    "against": Literal["risk_gap"],
+    "stage": Literal[1, 2],
+    "worst": Literal[True, False],
+    "discrepancy": Literal[True, False],
+}
+ROLES = ("x", "hue", "col", "row")
+
+
+def check_figures(figures: Mapping[str, Any], grid_keys: list[str]) -> None:
+    dims = [*grid_keys, "method", "penalty", "alpha"]
+    for name, spec in figures.items():
+        if not re.fullmatch(r"\w[\w.-]*", str(name)) or not isinstance(spec, Mapping) or not isinstance(spec.get("at", {}), Mapping):
+            raise ExperimentError(f"figures.{name} needs a plain name, and options such as {{y: power, x: n, at: {{tau: 0}}}}.")
+        for key, value in spec.items():
+            if key in OPTIONS:
+                check(f"figures.{name}.{key}", value, OPTIONS[key])
+            elif key not in (*ROLES, "at"):
+                raise ExperimentError(f"Unknown key figures.{name}.{key}. {suggest(key, [*OPTIONS, *ROLES, 'at'])}")
+        roles = [spec[role] for role in ROLES if role in spec]
+        for dim in (*roles, *spec.get("at", {})):
+            if dim not in dims or roles.count(dim) > 1:
+                raise ExperimentError(f"figures.{name} must use each dimension once, and cannot use {dim!r} so. {suggest(dim, dims)}")

@@ -1,0 +1,87 @@
+"""A DGP and a model pair, from their config nodes."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, get_type_hints
+
+from drmst.adapters.alignment import align
+from drmst.adapters.specifications import Regression, Specification, fit_together
+from drmst.fit import Fit
+from drmst.messages import suggest
+from experiments import ExperimentError, plugins
+from experiments.dgps.base import Data, Process
+from experiments.values import Lags, Rows, check
+
+MAX_VALUES = 100_000_000  # numbers in one data set
+REQUIRED = inspect.Parameter.empty
+
+
+class Pair(Protocol):
+    @property
+    def models(self) -> tuple[Any, Any] | None: ...
+
+    def fits(self, data: Data) -> tuple[Fit, Fit]: ...
+
+
+@dataclass(frozen=True)
+class ModelPair:
+    models: tuple[Specification, Specification]
+
+    def fits(self, data: Data) -> tuple[Fit, Fit]:
+        return align(*fit_together(self.models, data)[0])
+
+
+def make_pair(node: Mapping[str, Any]) -> Pair:
+    if "_target_" in node:
+        return plugins.FunctionPair(plugins.build(node))
+    if unknown := set(node) - {"a", "b", "family", "about"}:
+        key = unknown.pop()
+        raise ExperimentError(f"Unknown key pair.{key}. {suggest(key, ['a', 'b', 'family', '_target_'])}")
+    models = [plugins.build(node.get(side)) for side in "ab"]
+    a, b = (Regression(model, node.get("family", "gaussian")) if isinstance(model, str) else model for model in models)
+    if not (isinstance(a, Specification) and isinstance(b, Specification)):
+        raise ExperimentError("A pair needs formulas or models as a and b, or a function as its _target_.")
+    return ModelPair((a, b))
+
+
+class Source:
+    """A DGP before its keys are set. Its target's parameters are the keys, and their annotations the checks."""
+
+    def __init__(self, node: Mapping[str, Any]) -> None:
+        if "_target_" not in node:
+            raise ExperimentError("A dgp must be a name that `list` shows, or have a _target_.")
+        self.name, self.target = node["_target_"], plugins.locate(node["_target_"])
+        self.gap = plugins.locate(node["risk_gap"]) if node.get("risk_gap") else None
+        self.is_class = inspect.isclass(self.target)
+        parameters = list(inspect.signature(self.target).parameters.values())
+        parameters = parameters[0 if self.is_class else 1 + plugins.is_batched(self.target) :]
+        self.defaults = {parameter.name: parameter.default for parameter in parameters}
+        if not self.is_class and "n" not in self.defaults:
+            raise ExperimentError(f"{self.name} must take (rng, n, ...), or (rng, replications, n, ...) if it is batched.")
+        hints = get_type_hints(self.target, include_extras=True)
+        self.types = {key: hints.get(key) for key in self.defaults}
+        if not self.is_class:
+            self.types.update({key: kind for key, kind in (("n", Rows), ("tau", Lags)) if key in self.types})
+        fixed = {key: value for key, value in node.items() if key not in ("_target_", "risk_gap", "about")}
+        self.fixed = {key: self.check(key, value, "dgp") for key, value in fixed.items()}
+
+    def check(self, key: str, value: Any, owner: str = "grid") -> Any:
+        if key not in self.types:
+            raise ExperimentError(f"Unknown key {owner}.{key}. {suggest(key, [*self.types, 'test_tau', 'pair'])}")
+        return check(f"{owner}.{key}", value, self.types[key])
+
+    def identity(self, settings: Mapping[str, Any]) -> list[Any]:
+        """What keys its random stream. Defaults are left out, so that stating one changes nothing."""
+        return [self.name, {key: value for key, value in {**self.fixed, **settings}.items() if value != self.defaults[key]}]
+
+    def at(self, settings: Mapping[str, Any]) -> Process:
+        complete = {**self.defaults, **self.fixed, **settings}
+        if missing := [key for key, value in complete.items() if value is REQUIRED]:
+            raise ExperimentError(f"{self.name} needs a value for grid.{missing[0]}.")
+        process = self.target(**complete) if self.is_class else plugins.FunctionProcess(self.target, complete, self.gap)
+        if process.n * process.width > MAX_VALUES:
+            raise ExperimentError(
+                f"One data set would hold {process.n * process.width:,} numbers; the limit is {MAX_VALUES:,}. Lower grid.n."
+            )
+        return process

@@ -1,0 +1,54 @@
+"""Which figures a study gets, and writing them."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from drmst.messages import look_up
+from drmst.reporting.style import render, style
+from experiments.figures import error_rates, ratio_rule
+from experiments.figures.common import Drawing, Drawn
+from experiments.figures.league import league
+from experiments.store.datasets import node_of
+from experiments.values import check
+
+KINDS = {"rates": error_rates.rates, "levels": error_rates.levels, "qq": error_rates.qq, "league": league}
+FIXED = {"selection": ratio_rule.SELECTION, "calibration": ratio_rule.CALIBRATION}
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "type1": {"y": "type1_rate"},
+    "type2": {"y": "type2_rate"},
+    "type1_by_level": {"kind": "levels", "y": "type1_rate"},
+    "type2_by_level": {"kind": "levels", "y": "type2_rate"},
+}
+UNCLEAR = {"select_a": {"y": "p_select_a"}, "select_b": {"y": "p_select_b"}}
+
+
+def drawings(dataset: xr.Dataset) -> dict[str, Drawing]:
+    if dataset.attrs["kind"] in FIXED:
+        return FIXED[dataset.attrs["kind"]]
+    specs = node_of(dataset)["figures"] or DEFAULTS | (UNCLEAR if (dataset["truth"] == "unclear").any() else {})
+    return {name: partial(_from_spec, spec) for name, spec in specs.items()}
+
+
+def draw(dataset: xr.Dataset, name: str) -> tuple[str, dict[str, bytes]] | None:
+    """The caption, and the figure as PNG and PDF."""
+    with style(), np.errstate(all="ignore"):
+        if (drawn := drawings(dataset)[name](dataset)) is None:
+            return None
+        png = render(drawn.figure, "png")
+        drawn.figure.set_layout_engine("none")  # it is laid out already
+        return drawn.caption, {"png": png, "pdf": render(drawn.figure, "pdf")}
+
+
+def _from_spec(spec: Mapping[str, Any], dataset: xr.Dataset) -> Drawn | None:
+    """`at` narrows dimensions to some values. Values that the run left out are passed over."""
+    for dim, wanted in (spec.get("at") or {}).items():
+        values = [check(dim, value, None) for value in (wanted if isinstance(wanted, list) else [wanted])]
+        if (kept := np.flatnonzero([label in values for label in dataset[dim].values.tolist()])).size:
+            dataset = dataset.isel({dim: kept})
+    drawn = look_up(KINDS, spec.get("kind", "rates"), "kind of figure")(dataset, spec)
+    shown = "; ".join(f"{dim} = {', '.join(map(str, dataset[dim].values.tolist()))}" for dim in spec.get("at") or {})
+    return drawn and Drawn(drawn.figure, f"{drawn.caption} At {shown}." if shown else drawn.caption)

@@ -1,0 +1,30 @@
+"""How keys and their values are shown."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+NAMES = {
+    "n": "Sample size n",
+    "p_e": "Error degrees of freedom $p_E$",
+    "length": "Length of the mean",
+    "alpha": "Nominal level",
+    "risk_gap": "True risk gap, A \u2212 B",
+    "type1_rate": "Type 1 rate",
+    "type2_rate": "Type 2 rate",
+    "power": "Power",
+    "wrong_model_rate": "Rate of selecting the worse model",
+    "p_select_a": "P(select A)",
+    "p_select_b": "P(select B)",
+    "variance_rejection_rate": "Stage-one rejection rate",
+    "test_tau": "The test's \u03c4",
+}
+SYMBOLS = {"p_e": "$p_E$", "c1": "$c_1$", "tau": "\u03c4", "test_tau": "test's \u03c4", "alpha": "\u03b1"}
+
+
+def value_text(key: str, value: Any, pi: str = "pi") -> str:
+    if isinstance(value, str):
+        return value
+    if key == "angle" and abs((share := Fraction(value / math.pi).limit_denominator(64)) * math.pi - value) < 1e-9:
+        return f"{share.numerator if share.numerator != 1 else ''}{pi}/{share.denominator}"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

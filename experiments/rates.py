@@ -1,0 +1,39 @@
+"""Monte Carlo errors of rates, and reading values off histograms."""
+
+from typing import Any
+
+import numpy as np
+
+from drmst.numerics.compiled import Array
+
+
+def rate_mcse(rate: Any, replications: Any) -> Any:
+    return np.sqrt(rate * (1 - rate) / replications)
+
+
+def wilson(rate: Any, replications: Any, z: float = 1.959963984540054) -> tuple[Any, Any]:
+    """Wilson's interval, at 95% by default."""
+    shrink = z * z / replications
+    centre, half = rate + shrink / 2, np.sqrt(shrink * (rate * (1 - rate) + shrink / 4))
+    return np.maximum((centre - half) / (1 + shrink), 0), np.minimum((centre + half) / (1 + shrink), 1)
+
+
+def histogram_quantile(counts: Array, edges: Array, rank: Any) -> Array:
+    """The value below which `rank` of the counts (..., bins) fall, linear within a bin."""
+    below = np.cumsum(counts, -1)
+    rank = np.asarray(rank)[..., None]
+    place = np.minimum((below < rank).sum(-1, keepdims=True), counts.shape[-1] - 1)
+    inside = np.take_along_axis(counts, place, -1)
+    share = 1 - (np.take_along_axis(below, place, -1) - rank) / np.maximum(inside, 1)
+    return (edges[place] + np.clip(share, 0, 1) * (edges[place + 1] - edges[place]))[..., 0]
+
+
+def histogram_rank(counts: Array, edges: Array, value: Any) -> Array:
+    """How many of the counts (..., bins) fall below `value`: the inverse of `histogram_quantile`."""
+    shares = np.clip((np.asarray(value)[..., None] - edges[:-1]) / np.diff(edges), 0, 1)
+    return (counts * shares).sum(-1)
+
+
+def bin_edges(lower_edges: Array, top: float) -> Array:
+    """All the edges, from the lower ones that a dataset stores."""
+    return np.append(lower_edges, top)

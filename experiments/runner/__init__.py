@@ -1,0 +1,1 @@
+"""Dividing work, running it in parallel, and collecting it."""

@@ -1,0 +1,72 @@
+"""Where tasks run: in this process, in local workers, or on a dask cluster. All go through joblib."""
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from experiments import ExperimentError
+from experiments.runner import worker
+from experiments.store.provenance import own_code
+
+
+@dataclass(frozen=True)
+class Pool:
+    n_jobs: int  # as joblib counts them; -1 follows a cluster as it grows
+    workers: int
+    local: bool = True
+
+    def results(self, function: Callable[..., Any], tasks: Iterable[tuple], ordered: bool = False) -> Generator[Any, None, None]:
+        calls = (joblib.delayed(worker.call)(own_code(), cloudpickle.dumps((function, task))) for task in tasks)
+        options = {"initializer": worker.follow_parent, "initargs": (os.getpid(),)} if self.local else {}
+        parallel = joblib.Parallel(self.n_jobs, return_as="generator" if ordered else "generator_unordered", batch_size=1, **options)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="joblib")  # about tasks abandoned on an error or Ctrl-C
+            with closing(parallel(calls)) as outputs:
+                yield from outputs
+
+    def map(self, function: Callable[..., Any], tasks: Iterable[tuple]) -> list[Any]:
+        return list(self.results(function, tasks, ordered=True))
+
+
+def local_workers(n_jobs: int | None) -> int:
+    return joblib.effective_n_jobs(n_jobs or -1)
+
+
+@contextmanager
+def open_pool(backend: Mapping[str, Any], n_jobs: int | None) -> Iterator[Pool]:
+    workers = local_workers(n_jobs)
+    if backend["name"] == "local":
+        yield Pool(workers, workers)
+        return
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise ExperimentError("backend=dask needs dask.distributed. Install the project with its extra: .[dask]") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        target = backend["address"] or stack.enter_context(
+            LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+        )
+        try:
+            client = stack.enter_context(Client(target, timeout=backend["timeout"]))
+            client.wait_for_workers(1, timeout=backend["timeout"])
+        except (OSError, ValueError) as error:
+            raise ExperimentError(
+                f"Found no dask scheduler with a worker at {target} ({error}). Check backend.address, or raise backend.timeout."
+            ) from None
+        stack.enter_context(joblib.parallel_config(backend="dask"))
+        yield Pool(-1, sum(client.nthreads().values()), local=False)

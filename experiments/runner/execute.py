@@ -1,0 +1,59 @@
+"""Running jobs to the end, saving each task as it arrives."""
+
+import sys
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+
+from tqdm import tqdm
+
+from experiments import ExperimentError
+from experiments.runner import worker
+from experiments.runner.backends import Pool
+from experiments.runner.schedule import Job, tasks
+from experiments.store.ledger import Ledger, Span
+from experiments.studies.base import AllFailed
+
+ATTEMPTS = 3  # in a row without progress, after a worker dies
+
+
+def outstanding(jobs: Sequence[Job], ledger: Ledger) -> list[tuple[Job, list[Span]]]:
+    """Cells that are the same, in one study or several, are run once."""
+    distinct = {job.cell.key: job for job in jobs}
+    return [(job, ledger.missing(key, job.replications)) for key, job in distinct.items()]
+
+
+def seconds_left(jobs: Sequence[Job], ledger: Ledger) -> float:
+    return sum(job.cost * (last - first) for job, spans in outstanding(jobs, ledger) for first, last in spans)
+
+
+def execute(jobs: Sequence[Job], ledger: Ledger, pool: Pool, title: str | None = "Simulating") -> None:
+    by_key, total = {job.cell.key: job for job in jobs}, seconds_left(jobs, Ledger())
+    if (left := seconds_left(jobs, ledger)) == 0:
+        return
+    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} elapsed, {remaining} remaining"
+    interval = 0.2 if sys.stderr.isatty() else 10
+    with tqdm(desc=title, total=1e6, initial=1e6 * (1 - left / total), bar_format=layout, mininterval=interval, smoothing=0, disable=not title) as bar:
+        deaths = 0
+        while True:
+            try:
+                with closing(pool.results(worker.simulate, tasks(outstanding(jobs, ledger)))) as results:
+                    for pieces in results:
+                        ledger.record(pieces)
+                        done = sum(by_key[key].cost * (last - first) for key, (first, last), _ in pieces)
+                        bar.update(min(1e6 * done / total, 1e6 - bar.n))
+                        deaths = 0
+                return
+            except AllFailed as failure:
+                key, count, message = failure.args
+                raise ExperimentError(
+                    f"All of the first {count} replications failed in {by_key[key].label}. The first error: {message}"
+                ) from None
+            except Exception as error:
+                if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+                    raise
+                if (deaths := deaths + 1) == ATTEMPTS:
+                    raise ExperimentError(
+                        "Workers keep dying, from lack of memory or a crash in a plug-in. Finished work is saved: "
+                        "the same command resumes, perhaps with a lower n_jobs."
+                    ) from None

@@ -1,0 +1,63 @@
+"""A plan, from claiming its folder to its finished datasets and report."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import yaml
+
+from experiments.config.resolve import Settings
+from experiments.plan import Plan
+from experiments.runner.backends import Pool, open_pool
+from experiments.runner.execute import execute, seconds_left
+from experiments.store.files import write_whole
+from experiments.store.folder import claim
+from experiments.store.ledger import Ledger
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+SERIAL_SECONDS = 3.0  # less work than this is done sooner than workers start
+
+
+class Finished(NamedTuple):
+    folder: Path
+    datasets: "dict[str, xr.Dataset]"
+    pool: Pool
+    summary: str
+
+
+@contextmanager
+def run_plan(plan: Plan, settings: Settings, command: str) -> Iterator[Finished]:
+    """The folder and the workers stay the caller's until the block ends."""
+    folder = settings.output_dir or plan.default_folder
+    quick = settings.config["target_mcse"] is None and seconds_left(plan.jobs(), Ledger()) < SERIAL_SECONDS
+    n_jobs = settings.n_jobs or (1 if quick else None)
+    with open_pool(settings.backend, n_jobs) as pool, claim(folder, plan.manifest):
+        write_whole(folder / "config.yaml", yaml.safe_dump(plan.config, sort_keys=False, default_flow_style=None))
+        ledger = Ledger(folder / "checkpoints", plan.code)
+        replications = plan.replications(ledger, pool)
+        jobs = plan.jobs(replications)
+        ledger.load({job.cell.key: job.replications for job in jobs})
+        _say_what_is_reused(1 - seconds_left(jobs, ledger) / seconds_left(jobs, Ledger()), ledger)
+        execute(jobs, ledger, pool)
+        ledger.merge_files()
+
+        from experiments.report import publish
+        from experiments.store.datasets import save
+
+        datasets = {}
+        for study in plan.studies:
+            tallies = [ledger.tally(cell.key) for cell in study.cells]
+            datasets[study.name] = study.dataset(tallies, replications[study.name], pool.map)
+            save(datasets[study.name], folder, study.name, plan.config, plan.code, command)
+        yield Finished(folder, datasets, pool, publish(datasets, folder, pool.map))
+
+
+def _say_what_is_reused(share: float, ledger: Ledger) -> None:
+    if share > 0:
+        print(f"Reusing saved work: {share:.0%} is done.", file=sys.stderr)
+    if ledger.damaged:
+        print(f"Damaged checkpoints, to be recomputed: {len(ledger.damaged)}.", file=sys.stderr)

@@ -1,0 +1,76 @@
+"""An output folder belongs to one run, and to one process at a time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from experiments import ExperimentError
+from experiments.store.files import PARTIAL, write_whole
+
+MANIFEST, LOCK = "run.json", ".lock"
+REMEDY = "Choose another output_dir, or leave it out; nothing in it was changed."
+
+
+@contextmanager
+def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
+    """Hold `folder` for this run, if it is empty or holds a run that this one equals or extends."""
+    _check(folder, manifest)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ExperimentError(f"A run is in progress in {folder}. Wait for it, or choose another output_dir.") from None
+    try:
+        _check(folder, manifest)  # another run may have come and gone
+        for draft in folder.rglob(f".*{PARTIAL}"):
+            draft.unlink()
+        write_whole(folder / MANIFEST, json.dumps(manifest))
+        yield
+    finally:
+        lock.release()
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text())
+    except (OSError, ValueError):
+        manifest = None
+    if not isinstance(manifest, dict) or not {"code", "seed", "studies", "replications", "target_mcse"} <= set(manifest):
+        raise ExperimentError(f"{folder} is not the folder of a run: it has no readable {MANIFEST}.")
+    return manifest
+
+
+def _check(folder: Path, new: dict[str, Any]) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise ExperimentError(f"output_dir {folder} is a file. Name a folder.")
+    if all(path.name == LOCK or path.name.endswith(PARTIAL) for path in folder.iterdir()):
+        return
+    try:
+        old = read_manifest(folder)
+    except ExperimentError as error:
+        raise ExperimentError(f"{error} {REMEDY}") from None
+    if (difference := _difference(old, new)) is not None:
+        raise ExperimentError(f"{folder} holds a different run: {difference}. {REMEDY}")
+
+
+def _difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
+    if old["code"] != new["code"]:
+        return "it was made by other code, plug-ins or library versions"
+    if old["seed"] != new["seed"]:
+        return f"its seed is {old['seed']}"
+    if old["replications"] > new["replications"]:
+        return f"it has {old['replications']:,} replications"
+    targets = old["target_mcse"], new["target_mcse"]
+    if targets[0] != targets[1] and (None in targets or targets[0] < targets[1]):
+        return f"its target_mcse is {targets[0]}"
+    for name, points in old["studies"].items():
+        if not set(points) <= set(new["studies"].get(name, ())):
+            return f"its study {name} has other grid values, models, methods, penalties or levels"
+    return None

@@ -1,0 +1,144 @@
+"""One cell of an error-rate study: draw, fit once, then run every method and penalty on those fits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drmst.api import make_contrast
+from drmst.comparison import Comparison, evaluate
+from drmst.methods.contrast import Contrast
+from drmst.numerics.compiled import Array
+from drmst.status import EXPLANATIONS, Status
+from experiments.designs import Pair
+from experiments.dgps.base import Data, Process
+from experiments.streams import digest, generator
+from experiments.studies.base import AllFailed, Tally
+from experiments.studies.counts import add_counts, empty_counts, layout
+
+TILE_VALUES = 400_000  # numbers drawn for one batch of fits; tuned for speed, and no result depends on it
+TILE_REPLICATIONS = 2000
+FIRST_REPLICATIONS = 100  # a run stops if this many at the start of a cell all fail
+
+
+class Variant(NamedTuple):
+    method: Any
+    penalty: Any
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorCell:
+    process: Process
+    pair: Pair
+    tau: int | str
+    variants: tuple[Variant, ...]
+    alphas: tuple[float, ...]
+    stream: str
+    analysis: str  # a digest of the pair, the test's tau, the variants and the levels
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.stream, self.analysis)
+
+    @property
+    def size(self) -> float:
+        return self.process.n * self.process.width
+
+    @property
+    def block(self) -> int:
+        return self.process.block
+
+    def pilot(self) -> "ErrorCell":
+        return replace(self, stream=digest(self.stream, "pilot"))
+
+    def data(self, start: int, stop: int) -> Data:
+        """Whole blocks are drawn, so a replication's data do not depend on which others are asked for."""
+        size = self.block
+        first = start // size
+        parts = [self.process.draw(generator(self.stream, block), size) for block in range(first, -(-stop // size))]
+        used = slice(start - first * size, stop - first * size)
+        return {name: (np.concatenate([part[name] for part in parts]) if len(parts) > 1 else column)[used] for name, column in parts[0].items()}
+
+    def contrast(self, data: Data) -> Contrast:
+        return make_contrast(*self.pair.fits(data), self.tau)
+
+    def compare(self, contrast: Contrast, variant: Variant) -> Comparison:
+        return evaluate(contrast, variant.method, variant.penalty, self.alphas[0])
+
+    def simulate(self, start: int, stop: int) -> Tally:
+        counter = _Counter(self, empty_counts(len(self.variants), len(self.alphas)))
+        successes = counter.counts[:, layout(len(self.alphas))["statuses"].start + Status.OK]
+        with np.errstate(all="ignore"):
+            for first, last in self._tiles(start, stop):
+                counter.draw_and_count(first, last)
+                if start == 0 and (last >= FIRST_REPLICATIONS or last == stop) and not successes.all():
+                    raise AllFailed(self.key, last, counter.failures[int(successes.argmin())][1])
+        return Tally(counter.counts.ravel(), min(counter.failures.values(), default=None))
+
+    def _tiles(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        # The small matrices of a replication take memory too, which matters when rows are few.
+        wanted = min(TILE_VALUES / (self.size + self.process.width**2), TILE_REPLICATIONS)
+        step = self.block * max(int(wanted / self.block), 1)
+        for first in range(start - start % self.block, stop, step):
+            yield max(first, start), min(first + step, stop)
+
+
+class _Counter:
+    """Counts a tile. If users' code raises, the tile is split until the exception is pinned to its replications."""
+
+    def __init__(self, cell: ErrorCell, counts: Array) -> None:
+        self.cell, self.counts = cell, counts
+        self.failures: dict[int, tuple[int, str]] = {}  # the first for each variant
+
+    def draw_and_count(self, start: int, stop: int) -> None:
+        everyone, size = list(range(len(self.counts))), self.cell.block
+        try:
+            data = self.cell.data(start, stop)
+        except Exception as error:
+            if start // size == (stop - 1) // size:
+                self._record(error, everyone, start, stop)
+                return
+            step = size * max((stop - start) // (8 * size), 1)
+            for first in range(start - start % size, stop, step):
+                self.draw_and_count(max(first, start), min(first + step, stop))
+        else:
+            self._count(data, everyone, start, stop)
+
+    def _count(self, data: Data, variants: list[int], start: int, stop: int) -> None:
+        errors: dict[int, Exception] = {}
+        try:
+            contrast = self.cell.contrast(data)
+        except Exception as error:
+            errors = dict.fromkeys(variants, error)
+        for v in [] if errors else variants:
+            try:
+                result = self.cell.compare(contrast, self.cell.variants[v])
+            except Exception as error:
+                errors[v] = error
+                continue
+            add_counts(self.counts[v], result, self.cell.alphas)
+            if result.status.any():
+                first = int(np.flatnonzero(result.status)[0])
+                status = Status(result.status[first])
+                self._note(v, start + first, f"{status.name.lower()}: {EXPLANATIONS[status]}")
+        if stop - start == 1:
+            for v, raised in errors.items():
+                self._record(raised, [v], start, stop)
+        elif errors:
+            # Splitting repeats work, so once the tile is small its replications go one by one.
+            step = 1 if stop - start <= 32 else (stop - start + 7) // 8
+            for first in range(start, stop, step):
+                part = {name: column[first - start : first - start + step] for name, column in data.items()}
+                self._count(part, list(errors), first, min(first + step, stop))
+
+    def _record(self, error: Exception, variants: list[int], start: int, stop: int) -> None:
+        if isinstance(error, MemoryError):  # a property of the machine, not of the replication
+            raise error
+        self.counts[variants, layout(len(self.cell.alphas))["statuses"].start + Status.ERROR] += stop - start
+        for v in variants:
+            self._note(v, start, f"{type(error).__name__}: {error}"[:500])
+
+    def _note(self, variant: int, replication: int, message: str) -> None:
+        self.failures[variant] = min(self.failures.get(variant, (replication, message)), (replication, message))

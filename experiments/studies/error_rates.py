@@ -1,0 +1,128 @@
+"""Error rates of model selection tests, over a grid of DGP settings."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from drmst.messages import look_up, suggest
+from drmst.methods import METHODS
+from drmst.methods.penalties import PENALTIES
+from experiments import ExperimentError, plugins
+from experiments.designs import Source, make_pair
+from experiments.grid import Grid, as_list, distinct
+from experiments.rates import wilson
+from experiments.risk import Gap, estimate_gap, solve, solve_offset
+from experiments.streams import BLOCK_MULTIPLE, digest
+from experiments.studies.base import Map, Study, Tally
+from experiments.studies.counts import layout
+from experiments.studies.error_cell import ErrorCell, Variant
+from experiments.values import Lags, Level, check
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class ErrorRates(Study):
+    cells: Sequence[ErrorCell]
+
+    def __init__(self, name: str, node: Mapping[str, Any], seed: int) -> None:
+        super().__init__(name, node, seed)
+        self.source = Source(node["dgp"])
+        self.pairs = {label: make_pair(pair) for label, pair in node["pairs"].items()}
+        self.alphas = tuple(distinct("alpha", [check("alpha", level, Level) for level in as_list(node["alpha"])]))
+        methods, penalties = _choices(node["methods"], "method", METHODS), _choices(node["penalties"], "penalty", PENALTIES)
+        self.methods, self.penalties = list(methods), list(penalties)
+        # A method that takes no penalty is run once, and its counts serve for every penalty.
+        wanted = [_variant(method, penalty) for method in methods.values() for penalty in penalties.values()]
+        self.variants = tuple(dict.fromkeys(wanted))
+        self.variant_places = np.reshape([self.variants.index(variant) for variant in wanted], (len(methods), -1))
+        self.grid = Grid(node["grid"], self._check, len(wanted))
+        self._held = {key: self.source.check(key, value, "solve_at") for key, value in node["solve_at"].items()}
+        self._solve = cache(self._solve_uncached)
+        self._analysis = cache(lambda pair, tau: digest(node["pairs"][pair], tau, node["methods"], node["penalties"], self.alphas))
+        self.settings = [self._resolve(settings) for settings in self.grid]
+        self.cells = [self._cell(settings) for settings in self.settings]
+
+    def points(self) -> list[str]:
+        return [cell.key for cell in self.cells]
+
+    def pilot(self) -> Sequence[ErrorCell]:
+        return [cell.pilot() for cell in self.cells]
+
+    def needed(self, target_mcse: float, pilots: Sequence[Tally], replications: int) -> list[int]:
+        """The number is fixed by a pilot that is then discarded, so it cannot bias the rates."""
+        places, needs = layout(len(self.alphas)), []
+        for tally in pilots:
+            counts = tally.counts.reshape(len(self.variants), -1)
+            a, b = counts[:, places["select_a"]], counts[:, places["select_b"]]
+            failed = replications - counts[:, places["statuses"]][:, :1] + 0 * a
+            rates = np.stack([a, b, a + b, a + b + failed, failed, counts[:, places["variance_rejections"]]]) / replications
+            nearest_half = np.clip(0.5, *wilson(rates, replications, z=3.3))
+            variance = float((nearest_half * (1 - nearest_half)).max())
+            needs.append(BLOCK_MULTIPLE * math.ceil(variance / target_mcse**2 / BLOCK_MULTIPLE))
+        return needs
+
+    def dataset(self, tallies: Sequence[Tally], replications: Sequence[int], parallel_map: Map) -> "xr.Dataset":
+        from experiments.studies.error_dataset import error_dataset
+
+        return error_dataset(self, tallies, replications, self.gaps(parallel_map))
+
+    def gaps(self, parallel_map: Map) -> list[Gap]:
+        known = [cell.process.risk_gap(cell.pair.models) for cell in self.cells]
+        unknown = [(cell.process, cell.pair, cell.stream) for cell, gap in zip(self.cells, known, strict=True) if gap is None]
+        estimates = iter(parallel_map(estimate_gap, unknown))
+        return [next(estimates) if gap is None else Gap(gap) for gap in known]
+
+    def _check(self, key: str, value: Any) -> Any:
+        if key == "pair":
+            return value  # looked up when the config was resolved
+        if key == "test_tau":
+            return value if value == "auto" else check("grid.test_tau", value, Lags)
+        return value if solve_offset(value) is not None and key in self.source.types else self.source.check(key, value)
+
+    def _resolve(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """With a number in place of any "solve"."""
+        offsets = {key: offset for key, value in settings.items() if (offset := solve_offset(value)) is not None}
+        if len(offsets) > 1:
+            raise ExperimentError(f"Only one key of a cell can be solved for, not {' and '.join(offsets)}.")
+        for key, offset in offsets.items():
+            others = {name: value for name, value in {**settings, **self._held}.items() if name not in (key, "test_tau")}
+            settings[key] = self.source.check(key, self._solve(key, tuple(others.items())) + offset)
+        return settings
+
+    def _solve_uncached(self, key: str, others: tuple[tuple[str, Any], ...]) -> float:
+        settings = dict(others)
+        models = self.pairs[settings.pop("pair", self.node["pair"])].models
+        return solve(lambda value: self.source.at({**settings, key: value}).risk_gap(models), key, self.source.types[key])
+
+    def _cell(self, settings: dict[str, Any]) -> ErrorCell:
+        own = {key: value for key, value in settings.items() if key not in ("pair", "test_tau")}
+        process, pair = self.source.at(own), settings.get("pair", self.node["pair"])
+        tau = settings.get("test_tau", process.tau)
+        stream = digest(self.seed, *self.source.identity(own))
+        return ErrorCell(process, self.pairs[pair], tau, self.variants, self.alphas, stream, self._analysis(pair, tau))
+
+
+def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, Any]:
+    """By name: a built-in's name, or the user's function made ready for batches."""
+    found = []
+    for entry in as_list(entries):
+        if isinstance(entry, Mapping):
+            if "_target_" not in entry:
+                raise ExperimentError(f"A {what} of your own needs a _target_. {suggest(entry.get('name'), built_in)}")
+            name = str(entry.get("name", entry["_target_"].rpartition(".")[2]))
+            function = plugins.build({key: value for key, value in entry.items() if key != "name"})
+            found.append((name, plugins.as_method(function, name) if what == "method" else plugins.as_penalty(function)))
+        else:
+            look_up({"auto": None, **built_in}, entry, what)
+            found.append((entry, entry))
+    distinct(f"The {what} list", [name for name, _ in found])
+    return dict(found)
+
+
+def _variant(method: Any, penalty: Any) -> Variant:
+    takes_penalty = isinstance(method, str) and method in METHODS and METHODS[method].default_penalty
+    return Variant(method, penalty if takes_penalty else "auto")
