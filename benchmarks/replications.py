@@ -12,6 +12,7 @@ from benchmarks.timing import duration, header, race, repeated, row
 from experiments import batched
 from experiments.config.catalogue import Catalogue
 from experiments.config.resolve import resolve
+from experiments.dgps.normals import standard_normal
 from experiments.plan import Plan
 from experiments.runner.backends import Pool
 from experiments.runner.execute import execute
@@ -23,7 +24,7 @@ CURVE = "{{_target_:drmst.Nonlinear,formula:'y ~ (m*{}+b)**2',start:{{m:0.3,b:1.
 
 @batched
 def any_family(rng: np.random.Generator, replications: int, n: int, family: str, k: int = 1) -> object:
-    return peers.draw(rng, (replications, n), family, k)
+    return peers.draw(rng, (replications, n), family, k, standard_normal)
 
 
 def runner(*overrides: str) -> tuple[Callable[[], None], int]:

@@ -147,28 +147,31 @@ def _worst_median(length: float | None, angles: Array, p_e: float, d_a: int, d_b
     for i, r in enumerate(angles):
         starts[2 * i : 2 * i + 2, 2 * i : 2 * i + 2] = bisector(1, [r, r + np.pi], 1)
     starts[2 * pairs :] = np.random.default_rng(0).standard_normal((6, size))
-    scale = np.full(size, length or 1.0)
-    constraints = [{"type": "eq", "fun": lambda x: (x * scale) @ gap @ (x * scale) / scale.max()}]
-    if length is None:
-        scale[: 2 * pairs] = np.repeat(1 / np.sin(angles / 2), 2)
-    else:
-        starts /= np.linalg.norm(starts, axis=1, keepdims=True)
-        constraints.append({"type": "eq", "fun": lambda x: x @ x - 1})
-    stencil = 1e-5 * np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)])
+    # A mean may have to be about 1 / sin(r / 2) long to lie a standard deviation from both models.
+    scale = np.ones(size) if length else np.r_[np.repeat(1 / np.sin(angles / 2), 2), np.ones(size - 2 * pairs)]
+    values, axes = np.linalg.eigh(gap)
+    stencil = 1e-4 * np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)])
+
+    def balanced(x: Array) -> Array:
+        """Any vectors, moved to equal fit by rescaling the parts that favour each model."""
+        parts = (x * scale) @ axes
+        towards_b, towards_a = (np.square(parts) @ np.maximum(sign * values, 0) + 1e-300 for sign in (1, -1))
+        means = (parts * (towards_a / towards_b)[:, None] ** (np.sign(values) / 4)) @ axes.T
+        return means * (length / np.linalg.norm(means, axis=1, keepdims=True)) if length else means
 
     def chance_and_slope(x: Array, c: Array) -> tuple[float, Array]:
-        chances = 100 * _probability((x + stencil) * scale, angles, p_e, c, d_a)
-        return chances[0], (chances[1 : size + 1] - chances[size + 1 :]) / 2e-5
+        chances = 100 * _probability(balanced(x + stencil), angles, p_e, c, d_a)
+        return chances[0], (chances[1 : size + 1] - chances[size + 1 :]) / 2e-4
 
     # Find the means that least often select A at the present c1, raise c1 to their median, and repeat.
-    c1 = medians(starts[: 2 * pairs] * scale).max()
-    starts[: 2 * pairs] += 1e-3 * starts[-1]  # a bisector is stationary even when it is not the worst
-    for _ in range(4):
-        found = [minimize(chance_and_slope, x, (c1,), "SLSQP", True, constraints=constraints, tol=1e-10) for x in starts]
-        starts = np.array([result.x for result in sorted(found, key=lambda result: result.fun) if result.success][:3])
-        if len(starts) == 0 or (raised := medians(starts * scale).max()) < c1 + 1e-10:
+    c1 = medians(balanced(starts[: 2 * pairs])).max()
+    starts[: 2 * pairs] += 1e-2 * starts[-1]  # a bisector is stationary even when it is not the worst
+    for _ in range(5):
+        found = [minimize(chance_and_slope, x, (c1,), "BFGS", True, tol=1e-5) for x in starts]
+        starts = np.array([result.x for result in sorted(found, key=lambda result: result.fun)[:3]])
+        c1, before = max(c1, medians(balanced(starts)).max()), c1
+        if c1 < before + 1e-10:
             break
-        c1 = raised
     return float(c1)
 
 

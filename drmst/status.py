@@ -44,4 +44,4 @@ EXPLANATIONS = {
 
 def flag(status: Array, condition: Array, cause: int | Array) -> Array:
     """Record `cause` where `condition` holds, unless an earlier cause is there."""
-    return np.where((status == Status.OK) & condition, cause, status)
+    return np.where((status == 0) & condition, np.asarray(cause, int), status)

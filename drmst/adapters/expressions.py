@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Expression:
     tree: ast.expr
     needs: frozenset[Need]
 
-    @property
+    @cached_property
     def column(self) -> Need | None:
         """The column, if the expression is one column as it stands, perhaps lagged."""
         node = self.tree
@@ -69,6 +70,8 @@ class Expression:
 
     def evaluate(self, numbers: Lookup, labels: Lookup | None = None) -> Any:
         """`labels` looks up the columns that are compared with text."""
+        if self.column is not None:
+            return numbers(*self.column)
         with np.errstate(all="ignore"):
             return _walk(self.tree, 0, numbers, labels or numbers)
 

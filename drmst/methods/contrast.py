@@ -74,6 +74,8 @@ class Contrast:
 
     @cached_property
     def uncentred(self) -> "LongRun":
+        if self.dependence.independent:
+            return LongRun(self.a, self.b, self.dependence, self.mean_square)
         return self._long_run(self.rows)
 
     @cached_property

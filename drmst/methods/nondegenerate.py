@@ -39,20 +39,24 @@ def nondegenerate(contrast: Contrast, options: Options) -> Outcome:
 
 @cache
 def _points(dimension: int) -> tuple[Array, Array, Array]:
-    """The leading coordinate (m,), the squares of all coordinates (k, m), and the points' weights."""
+    """The leading coordinate (m,), the squares of all coordinates (k, m), and the points' weights.
+
+    Single precision is far finer than their spacing, and twice as fast.
+    """
     from scipy.stats import qmc
 
     normal = special.ndtri(qmc.Sobol(dimension, rng=np.random.default_rng(0)).random(POINTS).T + 2.0**-31)
     weights = np.exp(-0.5 * (STRETCH**2 - 1) * normal[0] ** 2)
     normal[0] *= STRETCH
-    return normal[0].copy(), np.ascontiguousarray(normal**2), weights / weights.sum()
+    lead, squares, weights = (np.ascontiguousarray(part, np.float32) for part in (normal[0], normal**2, weights / weights.sum()))
+    return lead, squares, weights
 
 
 @kernel
 def _search(u: Array, total: Array, spread: Array, critical: float, lead: Array, squares: Array, weights: Array) -> Array:
     """For each replication: the normal critical value of the level at which it just rejects, and c*."""
     out = np.full((2, len(u)), np.nan)
-    points = np.empty((5, lead.size))
+    points = np.empty((5, lead.size), np.float32)
     worst = np.zeros(1, np.int64)
     for r in range(len(u)):
         if not math.isfinite(u[r, 0] + total[r] + spread[r]):
@@ -91,9 +95,9 @@ def _lay_out(u: Array, lead: Array, squares: Array, weights: Array, points: Arra
         points[3, m] = points[4, m] = 0.0
     bias, noise = points[3], points[4]
     for j in range(u.size):
-        half, square, row = u[j] / 2, u[j] ** 2, squares[j]
+        half, square, row = np.float32(u[j] / 2), np.float32(u[j] ** 2), squares[j]
         for m in range(lead.size):
-            bias[m] += half * (row[m] - 1)
+            bias[m] += half * (row[m] - np.float32(1))
             noise[m] += square * row[m]
 
 
@@ -104,11 +108,11 @@ def _too_likely(points: Array, threshold: float, c: float, z: float, worst: Arra
     lead, weights, cross, bias, noise = points[0], points[1], points[2], points[3], points[4]
     for turn in range(len(CLOSENESS)):
         place = (worst[0] + turn) % len(CLOSENESS)
-        s, chance = CLOSENESS[place], 0.0
-        floor = s * s + c
+        s, chance, limit = np.float32(CLOSENESS[place]), np.float32(0), np.float32(min(threshold, 1e30))
+        floor = np.float32(s * s + c)
         for m in range(lead.size):
             top = s * lead[m] - bias[m]
-            chance += weights[m] * (top * top > threshold * (floor - s * cross[m] + noise[m]))
+            chance += weights[m] * np.float32(top * top > limit * (floor - s * cross[m] + noise[m]))
         if chance > level:
             worst[0] = place
             return True

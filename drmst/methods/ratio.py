@@ -49,7 +49,7 @@ def ratio(contrast: Contrast, options: Options) -> Outcome:
 def _linear_part(fit: Fit) -> tuple[Index, Array]:
     """The design, and the response less any offset."""
     model = fit.model
-    linear = model and model.family and model.family.start_is_exact and has_design(fit)
+    linear = model and model.family and model.family.is_linear and has_design(fit)
     if not (model and linear and isinstance(model.loss, IndexLoss)) or model.indexes[-1].offset is not None and len(model.indexes) > 1:
         raise ComparisonError("The ratio rule is for two unweighted linear regressions. Use method='auto'.")
     index, y = model.indexes[0], model.loss.data[0]

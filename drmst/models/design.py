@@ -38,12 +38,17 @@ class Index:
         assert self.design is not None
         return cross_sums(self.design, self.design)
 
+    @cached_property
+    def whitener(self) -> Array:
+        """Of the Gram matrix; NaN where the design is not well conditioned."""
+        return whitener(self.gram, WELL_CONDITIONED)
+
     def regress(self, target: Array, weights: Array | None = None) -> Array:
         """The coefficients that bring the index nearest to `target` (r, n), by least squares."""
         assert self.design is not None
         target = target if self.offset is None else target - self.offset
-        gram = self.gram if weights is None else cross_sums(self.design, self.design, weights)
-        return solve_whitened(whitener(gram), cross_sums(self.design, target[:, None], weights)[..., 0])
+        white = self.whitener if weights is None else whitener(cross_sums(self.design, self.design, weights))
+        return solve_whitened(white, cross_sums(self.design, target[:, None], weights)[..., 0])
 
     def replications(self, which: Array) -> Index:
         return replace(self, design=pick(self.design, which), offset=pick(self.offset, which), basis=None)
@@ -61,7 +66,7 @@ def pick(array: Array | None, which: Array) -> Array | None:
 def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = None) -> Index:
     """An index on `design` (r, p, n), orthogonalised if need be, without columns that are always aliased."""
     index = Index(names, design, offset)
-    poor = failed(whitener(index.gram, WELL_CONDITIONED))
+    poor = failed(index.whitener)
     if not poor.any():
         return index
     poor &= np.isfinite(index.gram.sum((-2, -1)))
@@ -98,7 +103,7 @@ def spans(outer: Index, inner: Index) -> bool:
     if not _same_offset(outer, inner):
         shifts = [0.0 if index.offset is None else index.offset for index in (inner, outer)]
         targets.append(np.subtract(*shifts)[:, None])
-    white = whitener(outer.gram)
+    white = outer.whitener
     for target in targets:
         along = white @ cross_sums(outer.design, target)
         length = np.vecdot(target, target)

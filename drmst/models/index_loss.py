@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,12 @@ from drmst.numerics.linalg import cross_sums
 from drmst.numerics.newton import Evaluation
 
 Data = tuple[Array, ...]
+
+
+class RowTerms(NamedTuple):
+    means: Evaluation
+    loss: Array  # (r, n)
+    score: Array  # (r, p, n)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +53,14 @@ class IndexLoss:
     def evaluate(self, params: Array) -> Evaluation:
         return self._summarise(self._jet(params), params)
 
-    def row_terms(self, params: Array) -> tuple[Evaluation, Array, Array]:
-        """The evaluation, each row's loss (r, n), and each row's score (r, p, n)."""
+    def row_terms(self, params: Array) -> RowTerms:
         jet = self._jet(params)
         score = np.empty((*params.shape, self.rows))
         for j, (index, span) in enumerate(zip(self.indexes, self.spans, strict=True)):
             slope = self._by_row(jet.first.get(j, 0.0), len(params))[:, None]
             np.multiply(1.0 if index.design is None else index.design, slope, out=score[:, span])
         loss = jet.value if self.constant is None else jet.value + self.constant
-        return self._summarise(jet, params), loss, score
+        return RowTerms(self._summarise(jet, params), loss, score)
 
     def replications(self, which: Array) -> IndexLoss:
         data: Any = tuple(pick(part, which) for part in self.data)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 
 from drmst.fit import Fit
+from drmst.models.index_loss import RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, as_jet, variables
 from drmst.numerics.linalg import failed, whitener
@@ -23,7 +24,7 @@ Regulariser = Callable[[Mapping[str, Any], int], Any]
 
 
 class Loss(Objective, Protocol):
-    def row_terms(self, params: Array) -> tuple[Evaluation, Array, Array]: ...
+    def row_terms(self, params: Array) -> RowTerms: ...
 
     def take(self, rows: Array | slice) -> Self: ...
 
@@ -59,7 +60,6 @@ class Model:
     bounds: tuple[Array, Array] | None = None
     basis: Array | None = None
     regulariser: Regulariser | None = None
-    start_is_exact: bool = False
     family: Family | None = None
     terms: frozenset[str] = frozenset()
 
@@ -68,15 +68,18 @@ class Model:
         return getattr(self.loss, "indexes", ())
 
     def take(self, rows: Array | slice) -> Model:
-        return replace(self, loss=self.loss.take(rows), start_is_exact=False)
+        return replace(self, loss=self.loss.take(rows))
 
-    def fit(self, status: Array | int = Status.OK, **description: Any) -> Fit:
-        """Minimise. `status` holds failures already known; `description` goes to the `Fit`."""
+    def fit(self, status: Array | int = Status.OK, solved: RowTerms | None = None, **description: Any) -> Fit:
+        """Minimise. `status` holds failures already known; `description` goes to the `Fit`.
+
+        If `start` is the minimum, from a closed form, `solved` holds the terms there.
+        """
         with np.errstate(all="ignore"):
             objective = self.loss if self.regulariser is None else _Regularised(self)
-            solution = None if self.start_is_exact else minimise(objective, self.start, self.bounds)
+            solution = None if solved else minimise(objective, self.start, self.bounds)
             estimate = self.start if solution is None else solution.params
-            plain, loss, score = self.loss.row_terms(estimate)
+            plain, loss, score = solved or self.loss.row_terms(estimate)
             total = plain if self.regulariser is None else _Regularised(self).add(plain, estimate)
             hessian, held = plain.hessian, None
             if self.bounds is not None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from drmst.fit import Fit
+from drmst.models.index_loss import RowTerms
 from drmst.models.model import Model, Regulariser
 from drmst.models.regression import check_size
 from drmst.numerics.compiled import Array
@@ -66,14 +67,14 @@ class NumericalLoss:
     active: Array | None = None
 
     def evaluate(self, params: Array) -> Evaluation:
-        return self._terms(params, None)[0]
+        return self._terms(params, None).means
 
-    def row_terms(self, params: Array) -> tuple[Evaluation, Array, Array]:
-        rough, loss, score = self._terms(params, None)
+    def row_terms(self, params: Array) -> RowTerms:
+        rough = self._terms(params, None)
         if self.score is not None and self.hessian is not None:
-            return rough, loss, score
+            return rough
         # Along axes on which the Hessian is the identity, correlated parameters cannot magnify the errors.
-        white = whitener(rough.hessian)
+        white = whitener(rough.means.hessian)
         axes = np.where(failed(white)[:, None, None], np.eye(params.shape[-1]), white)
         return self._terms(params, axes)
 
@@ -123,7 +124,7 @@ class NumericalLoss:
     def _mean(self, rows: Array) -> Array:
         return np.average(rows, -1, self.weights)
 
-    def _terms(self, params: Array, axes: Array | None) -> tuple[Evaluation, Array, Array]:
+    def _terms(self, params: Array, axes: Array | None) -> RowTerms:
         size = params.shape[-1]
         loss = self._call(self.loss, params)
         unit = np.maximum(loss.std(-1), 1e-6 * np.abs(loss).mean(-1))
@@ -141,7 +142,7 @@ class NumericalLoss:
             else:
                 hessian = undo @ np.stack([self._difference_score(params, steps[:, j]) for j in range(size)], 1)
                 hessian = (hessian + hessian.mT) / 2
-        return Evaluation(self._mean(loss), self._mean(score), hessian, unit), loss, score
+        return RowTerms(Evaluation(self._mean(loss), self._mean(score), hessian, unit), loss, score)
 
     def _step(self, params: Array, axis: Array, loss: Array, unit: Array) -> Array:
         """A multiple of `axis` that suits the loss, whatever the units of the parameters."""

@@ -12,6 +12,7 @@ from drmst.messages import name_rows, some
 from drmst.models.design import Index, linear_index
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss
+from drmst.models.linear import solve_linear
 from drmst.models.model import Model, Regulariser
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
@@ -63,21 +64,26 @@ def fit_indexes(
             extras = [replace(extras[0], offset=-stacked(log_precision, 1))]
         designs = family.designs(response, mean, zero)
         loss = family_loss(family, response, (*designs, *extras), weights)
-        exact = family.start_is_exact and regulariser is None and log_precision is None
-        if start is None or exact:
-            average = partial(weighted_mean, weights=loss.weights)
-            targets = family.start_indexes(loss.data, average)
-            parts = [index.regress(target, loss.weights) for index, target in zip(designs, targets, strict=True)]
-            if not all(np.isfinite(part).all() for part in parts):
-                finite = np.isfinite(targets[0].sum(-1) + mean.gram.sum((-2, -1)))
-                status = flag(status, finite & np.isnan(parts[0].sum(-1)), Status.SINGULAR)
-            if extras:
-                parts += family.start_extras(loss.data, mean.value(parts[0]), average)
-                status = flag(status, np.isneginf(parts[-1][:, 0]), Status.EXACT_FIT)
-            start = np.concatenate(parts, -1)
-    model = index_model(loss, start, y.shape[:-1], weights, regulariser)
-    model = replace(model, basis=_basis(loss.indexes), family=family, start_is_exact=exact)
-    return model.fit(status, kind=family.kind, response=y, weights=weights, **description)
+        solved = None
+        if family.is_linear and regulariser is None and log_precision is None:
+            start, solved = solve_linear(loss)
+        elif start is None:
+            start = _start(family, loss, len(designs))
+        if not np.isfinite(start).all():
+            finite = np.isfinite(loss.data[0].sum(-1) + mean.gram.sum((-2, -1)))
+            status = flag(status, finite & np.isnan(start[:, 0]), Status.SINGULAR)
+            status = flag(status, finite & np.isneginf(start[:, -1]), Status.EXACT_FIT)
+    model = replace(index_model(loss, start, y.shape[:-1], weights, regulariser), basis=_basis(loss.indexes), family=family)
+    return model.fit(status, solved, kind=family.kind, response=y, weights=weights, **description)
+
+
+def _start(family: Family, loss: IndexLoss, designs: int) -> Array:
+    average = partial(weighted_mean, weights=loss.weights)
+    targets = family.start_indexes(loss.data, average)
+    parts = [index.regress(target, loss.weights) for index, target in zip(loss.indexes, targets, strict=False)]
+    if len(loss.indexes) > designs:
+        parts += family.start_extras(loss.data, loss.indexes[0].value(parts[0]), average)
+    return np.concatenate(parts, -1)
 
 
 def family_loss(family: Family, response: Array, indexes: tuple[Index, ...], weights: Array | None) -> IndexLoss:

@@ -24,6 +24,8 @@ vector_kernel = _compiler("contract", "reassoc")  # may also reorder sums, to us
 
 def stacked(array: Array, core_dims: int) -> Array:
     """Give `array` exactly one leading axis, in the one memory layout that kernels are compiled for."""
+    if array.ndim == core_dims + 1 and array.flags.carray and array.dtype == np.float64:
+        return array
     batch, core = array.shape[: array.ndim - core_dims], array.shape[array.ndim - core_dims :]
     flat = np.ascontiguousarray(array, dtype=np.float64).reshape(math.prod(batch), *core)
     return flat if flat.flags.writeable else flat.copy()

@@ -11,10 +11,10 @@ import numpy as np
 
 from drmst.numerics.compiled import Array, kernel
 
-# Tangents of the path's angle from the vertical, towards the side on which exp(-s x) decays. Many small
-# terms act as a shift of x and can reverse that side, so the later slopes are tried if the first one fails.
+# Tangents of the path's angle from the vertical, towards the side on which the integrand decays at first.
+# That side can change further out, so the later slopes are tried if the first one fails.
 SLOPES = (0.5, -0.5, 0.25, -0.25, 0.0)
-FIRST_STEP = 0.13
+FIRST_STEP = 0.12
 HALVINGS = 7
 PATH_END = 340.0  # cosh(t)^2 overflows soon after
 
@@ -56,12 +56,14 @@ def _log_upper_tail(
     saddle, height, width = _saddle(x, ratio, df, ncp, bounded, pole, shift)
     if height < -1e17:  # the integral's logarithm is lost in rounding
         return height
-    nearest = 1.0
+    nearest, drift = 1.0, x * saddle
     for j in range(pole.size):
         nearest = max(nearest, abs(pole[j]))
+        # Near the saddle, a term whose branch point is far away only shifts x.
+        drift -= pole[j] * (0.5 * df[j] + shift[j]) / (1 + (5 * pole[j] * width) ** 2)
     scale = min(2.2 * width, 0.7 / nearest)
     # A near-normal integrand needs a steep path; one ruled by a branch point prefers to wrap around it.
-    lean = (1 + (width * nearest) ** 2) * (1 if x >= 0 else -1)
+    lean = (1 + 0.8 * (width * nearest) ** 2) * (1 if drift >= 0 else -1)
     step = FIRST_STEP
     for _ in range(HALVINGS):
         for slope in SLOPES:

@@ -51,7 +51,7 @@ class Dependence:
         return (2.0 * tau + 1 - tau * (tau + 1.0) / self.nobs) / self.nobs
 
     def mean(self, series: Array) -> Array:
-        return (series.sum(-1) if self.weights is None else series @ self.weights) / self.nobs
+        return (np.einsum("...n->...", series) if self.weights is None else series @ self.weights) / self.nobs
 
     def linked_sums(self, series: Array) -> Array:
         """For each row of series (..., k, n), the sum over the rows that it depends on, itself included."""

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from drmst.numerics.compiled import Array, kernel, stacked, vector_kernel
+from drmst.numerics.compiled import Array, stacked, vector_kernel
 
 SINGULAR_PIVOT = 1e-13  # relative to the diagonal, so free of units
-_CHUNK = 512  # rows of every series that are held in cache together
+_CHUNK = 1024  # rows of every series that are held in cache together
 _NO_WEIGHTS = np.empty((0, 0))
 
 
@@ -19,6 +19,8 @@ def cross_sums(left: Array, right: Array, weights: Array | None = None, *, symme
     batches = [left.shape[:-2], right.shape[:-2], () if weights is None else weights.shape[:-1]]
     batch = max(batches, key=lambda shape: (math.prod(shape), len(shape)))
     out = np.zeros((math.prod(batch), left.shape[-2], right.shape[-2]))
+    if out.size == 0:
+        return out.reshape(batch + out.shape[1:])
     row_weights = _NO_WEIGHTS if weights is None else stacked(weights, 1)
     _cross_sums(stacked(left, 2), stacked(right, 2), row_weights, symmetric or left is right, out)
     return out.reshape(batch + out.shape[1:])
@@ -26,42 +28,30 @@ def cross_sums(left: Array, right: Array, weights: Array | None = None, *, symme
 
 @vector_kernel
 def _cross_sums(left: Array, right: Array, weights: Array, symmetric: bool, out: Array) -> None:
+    """Three series against three at a time, whose nine sums stay in registers. Edges repeat the last series."""
     rows, (batch, p, q) = left.shape[2], out.shape
-    weighted = np.empty(_CHUNK)
     for r in range(batch):
         lefts, rights = left[min(r, len(left) - 1)], right[min(r, len(right) - 1)]
         for first in range(0, rows, _CHUNK):
-            last = min(first + _CHUNK, rows)
-            count = last - first
-            for j in range(p):
-                x = lefts[j, first:last]
-                if weights.size:
-                    w = weights[min(r, len(weights) - 1), first:last]
-                    for i in range(count):
-                        weighted[i] = w[i] * x[i]
-                    x = weighted[:count]
-                stop = j + 1 if symmetric else q
-                k = 0
-                while k + 3 <= stop:  # three at a time share the loads of x
-                    y0, y1, y2 = rights[k, first:last], rights[k + 1, first:last], rights[k + 2, first:last]
-                    sum0 = sum1 = sum2 = 0.0
-                    for i in range(count):
-                        sum0 += x[i] * y0[i]
-                        sum1 += x[i] * y1[i]
-                        sum2 += x[i] * y2[i]
-                    out[r, j, k] += sum0
-                    out[r, j, k + 1] += sum1
-                    out[r, j, k + 2] += sum2
-                    k += 3
-                for rest in range(k, stop):
-                    y0, sum0 = rights[rest, first:last], 0.0
-                    for i in range(count):
-                        sum0 += x[i] * y0[i]
-                    out[r, j, rest] += sum0
-        if symmetric:
-            for j in range(p):
-                for k in range(j):
-                    out[r, k, j] = out[r, j, k]
+            part = slice(first, min(first + _CHUNK, rows))
+            w = weights[min(r, len(weights) - 1), part] if weights.size else lefts[0, part]
+            for j in range(0, p, 3):
+                x0, x1, x2 = lefts[j, part], lefts[min(j + 1, p - 1), part], lefts[min(j + 2, p - 1), part]
+                for k in range(0, j + 1 if symmetric else q, 3):
+                    y0, y1, y2 = rights[k, part], rights[min(k + 1, q - 1), part], rights[min(k + 2, q - 1), part]
+                    s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+                    for i in range(x0.size):
+                        a, b, c = (x0[i] * w[i], x1[i] * w[i], x2[i] * w[i]) if weights.size else (x0[i], x1[i], x2[i])
+                        s00, s01, s02 = s00 + a * y0[i], s01 + a * y1[i], s02 + a * y2[i]
+                        s10, s11, s12 = s10 + b * y0[i], s11 + b * y1[i], s12 + b * y2[i]
+                        s20, s21, s22 = s20 + c * y0[i], s21 + c * y1[i], s22 + c * y2[i]
+                    sums = s00, s01, s02, s10, s11, s12, s20, s21, s22
+                    for down in range(min(3, p - j)):
+                        for across in range(min(3, q - k)):
+                            out[r, j + down, k + across] += sums[3 * down + across]
+        for j in range(p if symmetric else 0):
+            for k in range(j):
+                out[r, k, j] = out[r, j, k]
 
 
 def cholesky(matrix: Array, tolerance: float = SINGULAR_PIVOT) -> Array:
@@ -74,39 +64,40 @@ def whitener(matrix: Array, tolerance: float = SINGULAR_PIVOT) -> Array:
     return _factor(stacked(matrix, 2), tolerance, True).reshape(matrix.shape)
 
 
-@kernel
+@vector_kernel
 def _factor(matrix: Array, tolerance: float, invert: bool) -> Array:
     out = np.zeros(matrix.shape)
     size = matrix.shape[1]
+    inverse, row = np.empty(size), np.empty(size)
     for r in range(len(matrix)):
-        sound = True
+        root, sound = out[r], True
         for j in range(size):
             for k in range(j + 1):
                 rest = matrix[r, j, k]
                 for m in range(k):
-                    rest -= out[r, j, m] * out[r, k, m]
+                    rest -= root[j, m] * root[k, m]
                 if k < j:
-                    out[r, j, k] = rest / out[r, k, k]
+                    root[j, k] = rest * inverse[k]
                 else:
                     sound = sound and rest > tolerance * abs(matrix[r, j, j])
-                    out[r, j, j] = math.sqrt(abs(rest))
+                    root[j, j] = math.sqrt(abs(rest))
+                    inverse[j] = 1 / root[j, j]
         for j in range(size if invert else 0):
-            inverse = 1 / out[r, j, j]
             for k in range(j):
-                rest = 0.0
-                for m in range(k, j):
-                    rest -= out[r, j, m] * out[r, m, k]
-                out[r, j, k] = rest * inverse
-            out[r, j, j] = inverse
+                row[k], root[j, k] = -root[j, k] * inverse[j], 0.0
+            for m in range(j):
+                for k in range(m + 1):
+                    root[j, k] += row[m] * root[m, k]
+            root[j, j] = inverse[j]
         for j in range(0 if sound else size):
             for k in range(size):
-                out[r, j, k] = np.nan
+                root[j, k] = np.nan
     return out
 
 
 def failed(factor: Array) -> Array:
     """Where `cholesky` or `whitener` gave up."""
-    return np.isnan(factor[..., :1, :1].sum((-2, -1)))
+    return np.isnan(factor[..., 0, 0]) if factor.shape[-1] else np.zeros(factor.shape[:-2], bool)
 
 
 def solve_whitened(white: Array, vector: Array) -> Array:

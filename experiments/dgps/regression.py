@@ -110,7 +110,7 @@ class Logistic(TwoSets):
 class LogisticErrors(Gaussian):
     """Linear regression with logistic errors. It shares no distribution with the Gaussian model."""
 
-    name, start_is_exact = "logistic_errors", False
+    name, is_linear = "logistic_errors", False
 
     def loss(self, data: FamilyData, indexes: list[Array]) -> Jet:
         mean, log_variance = variables(indexes)

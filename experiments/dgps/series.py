@@ -9,6 +9,7 @@ import numpy as np
 from drmst.numerics.compiled import Array
 from drmst.numerics.windows import moving_sums
 from experiments.dgps.base import Process
+from experiments.dgps.normals import standard_normal
 from experiments.values import Lags, Range
 
 ROOT3 = np.sqrt(3)
@@ -21,7 +22,7 @@ class Law(NamedTuple):
 
 
 LAWS = {
-    "normal": Law(lambda rng, shape: rng.standard_normal(shape), lambda t: np.exp(-t * t / 2)),
+    "normal": Law(standard_normal, lambda t: np.exp(-t * t / 2)),
     "uniform": Law(lambda rng, shape: rng.uniform(-ROOT3, ROOT3, shape), lambda t: np.sinc(ROOT3 * t / np.pi)),
     "t": Law(
         lambda rng, shape: rng.standard_t(5, shape) * np.sqrt(0.6),

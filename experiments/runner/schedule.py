@@ -41,9 +41,11 @@ def _cost(cell: Cell) -> float:
 
     timed(1)  # the first call loads code
     count = 1
-    while (spent := timed(count)) < PROBE_SECONDS:
+    spent = single = timed(1)
+    while spent < min(max(PROBE_SECONDS, 4 * single), FIRST_SECONDS):  # until the fixed cost of a call is minor
         count *= 5
-    return min(spent, timed(count) if spent < 10 * PROBE_SECONDS else spent) / count
+        spent = timed(count)
+    return spent / count
 
 
 def tasks(work: Sequence[tuple[Job, list[Span]]]) -> Iterator[tuple[list[tuple[Cell, Span]]]]:

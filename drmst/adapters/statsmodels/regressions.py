@@ -89,7 +89,7 @@ def _precision(weights: Any) -> Array | None:
 
 
 def _with_dispersion(given: Translation, square_errors: Callable[[], Array]) -> Translation:
-    if given.precision is None and given.family.start_is_exact:
+    if given.precision is None and given.family.is_linear:
         return given
     return replace(given, extras=[np.log(np.mean(square_errors() * (1 if given.precision is None else given.precision)))])
 

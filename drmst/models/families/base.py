@@ -27,7 +27,7 @@ class Family:
     categorical = False  # the response is a label, coded 0, 1, ...
     codes_response = False  # any distinct values will do as labels
     has_zero_part = False  # takes a second design, for the zeros
-    start_is_exact = False
+    is_linear = False  # least squares gives the estimate
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         """Each row's loss without `constant`, differentiated by the indexes in their order."""

@@ -13,7 +13,7 @@ LOG_2PI = np.log(2 * np.pi)
 
 
 class LeastSquares(Family):
-    name, kind, start_is_exact = "least_squares", "squared_error", True
+    name, kind, is_linear = "least_squares", "squared_error", True
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         miss = indexes[0] - data[0]
@@ -44,10 +44,7 @@ class Gaussian(LeastSquares):
         return [Index(("<log variance>",))]
 
     def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
-        miss = data[0] - index
-        variance = average(np.square(miss, out=miss))
-        size = np.vecdot(data[0], data[0])[:, None] / data[0].shape[-1]
-        return [np.log(np.where(variance <= 1e-26 * size, 0.0, variance))]
+        return [np.log(average((data[0] - index) ** 2))]
 
 
 class Positive(Family):
