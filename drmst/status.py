@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from drmst.numerics.compiled import Array
+from numpy.typing import NDArray
 
 
 class ComparisonError(ValueError):
@@ -42,6 +42,6 @@ EXPLANATIONS = {
 }
 
 
-def flag(status: Array, condition: Array, cause: int | Array) -> Array:
+def flag(status: NDArray, condition: NDArray, cause: int | NDArray) -> NDArray:
     """Record `cause` where `condition` holds, unless an earlier cause is there."""
     return np.where((status == 0) & condition, np.asarray(cause, int), status)

@@ -8,6 +8,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
+from experiments import ExperimentError
+
 COMMANDS = {
     "run": "simulate one study, or a sweep of them",
     "verify": "check the claims of both papers; the exit status is 1 if one fails",
@@ -42,12 +44,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.command not in COMMANDS:
         nearest = get_close_matches(arguments.command, COMMANDS, 1, 0)[0]
         parser.exit(2, f"error: Unknown command {arguments.command!r}. Did you mean {nearest!r}?\n")
+    from drmst import ComparisonError
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return import_module(f"experiments.commands.{arguments.command}").main(arguments)
     except KeyboardInterrupt:
         return _stop("Interrupted. Finished work is saved, and the same command resumes.", 130)
-    except ValueError as error:
+    except (ExperimentError, ComparisonError) as error:
         return _stop(f"error: {error}", 2)
     except OSError as error:
         return _stop(f"error: {error}. Free some space or check the folder; the same command then resumes.", 1)

@@ -51,7 +51,7 @@ def summary(dataset: xr.Dataset) -> pd.DataFrame:
     if adjusted is not None:
         dataset = dataset.assign(adjusted=adjusted)
     rows = [
-        {"method": label, "alpha": f"{alpha:g}", **_overall(dataset.sel(method=method, penalty=penalty, alpha=alpha))}
+        {"method": label, "alpha": f"{alpha:g}", **_overall(dataset.sel({"method": method, "penalty": penalty, "alpha": alpha}))}
         for label, (method, penalty) in entrants(dataset).items()
         for alpha in dataset["alpha"].values
     ]

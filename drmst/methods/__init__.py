@@ -40,8 +40,9 @@ METHODS = {
     ),
 }
 
-# robust_lr over-rejects on dependent rows with fewer independent stretches per extra parameter than this.
-SHORT_FOR_LR = 25
+# On dependent rows, robust_lr rejects over 9% of true nulls at nominal 5% unless the sample is worth this
+# many independent stretches, plus so many for each extra parameter. docs/choosing.md has the simulation.
+LR_STRETCHES, LR_STRETCHES_PER_PARAMETER = 30, 10
 
 
 def automatic_method(contrast: Contrast, *, two_stages: bool = False) -> str:
@@ -52,7 +53,8 @@ def automatic_method(contrast: Contrast, *, two_stages: bool = False) -> str:
     if nesting is None:
         return "drmst" if two_stages else "corrected"
     extra = abs(contrast.a.n_params - contrast.b.n_params)
-    short = not contrast.dependence.independent and np.min(contrast.dependence.blocks) < SHORT_FOR_LR * extra
+    needed = LR_STRETCHES + LR_STRETCHES_PER_PARAMETER * extra
+    short = not contrast.dependence.independent and np.min(contrast.dependence.blocks) < needed
     if two_stages or (short and not nesting.boundaries):
         return "drmst"
     return "boundary_lr" if nesting.boundaries else "robust_lr"

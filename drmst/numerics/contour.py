@@ -14,7 +14,7 @@ from drmst.numerics.compiled import Array, kernel
 # Tangents of the path's angle from the vertical, towards the side on which the integrand decays at first.
 # That side can change further out, so the later slopes are tried if the first one fails.
 SLOPES = (0.5, -0.5, 0.25, -0.25, 0.0)
-FIRST_STEP = 0.12
+FIRST_STEP = 0.11
 HALVINGS = 7
 PATH_END = 340.0  # cosh(t)^2 overflows soon after
 
@@ -65,15 +65,16 @@ def _log_upper_tail(
     # A near-normal integrand needs a steep path; one ruled by a branch point prefers to wrap around it.
     lean = (1 + 0.8 * (width * nearest) ** 2) * (1 if drift >= 0 else -1)
     step = FIRST_STEP
-    for _ in range(HALVINGS):
+    for halving in range(HALVINGS):
         for slope in SLOPES:
             area = _trapezoid(x * saddle, pole, df, shift, scale, slope * lean, step)
             if area > 0:
                 return min(height + math.log(area), 0.0)
-            if area == 0:  # a sound path that needs a finer step
+            if area == 0 and halving == 0:  # most likely a sound path that needs a finer step
                 break
         step /= 2
-    return np.nan
+    # Where the area underflows anyway, the saddle alone gives its logarithm well enough.
+    return height + math.log(width / math.sqrt(2 * math.pi)) if height < -750 else np.nan
 
 
 @kernel
@@ -141,10 +142,10 @@ def _trapezoid(x: float, pole: Array, df: Array, shift: Array, scale: float, slo
         total += value.real
         second_alias += value.real if node % 2 == 0 else -value.real
         third_alias += value.real if node % 3 == 0 else -0.5 * value.real
-        if size < 1e-13 * total:
+        if size < 1e-12 * total:
             # These sums are the errors of rules with twice and three times the step. Halving a step
             # squares the error; two of them guard against one being small by accident.
-            resolved = abs(second_alias) < 3e-8 * total and abs(third_alias) < 1e-4 * total
+            resolved = abs(second_alias) < 4e-9 * total and abs(third_alias) < 1e-4 * total
             return total * step * scale / math.pi if resolved else 0.0
     return -1.0
 

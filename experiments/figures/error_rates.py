@@ -65,7 +65,7 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     counts = dataset["variance_pvalue_counts" if first else "statistic_counts"].where(dataset["truth"] == "H0", 0)
     limit = np.linspace(0.25, 9, 36) if first else np.linspace(-2.8, 2.8, 29)
     chance = xr.DataArray(special.chdtrc(1, limit) if first else special.ndtr(limit), {"limit": limit})
-    layout = lay_out(counts.isel({dim: 0}) * chance, spec, "limit")
+    layout = lay_out(counts.sum(dim).where(counts.any(dim)) * chance, spec, "limit")
     counts = counts.sum(layout.rest)
     total = counts.sum(dim)
     edges = np.clip(bin_edges(dataset[dim].values, 1 if first else np.inf), -1e3, 1e3)

@@ -24,11 +24,13 @@ class Layout:
     col: str | None
     row: str | None
     rest: list[str]
+    varying: list[str]  # those of the rest that have several values to show
 
 
 def lay_out(values: xr.DataArray, spec: Mapping[str, Any], x: str | None = None) -> Layout:
     """Follow `spec`; if it gives no role, share out the dimensions that vary."""
-    free = [str(dim) for dim in values.dims if values.sizes[dim] > 1]
+    present = values.notnull()
+    free = [str(dim) for dim in values.dims if present.any(set(values.dims) - {dim}).sum() > 1]
     if x is None:
         numeric = [dim for dim in free if values[dim].dtype.kind in "if"]
         x = spec.get("x") or ("n" if "n" in free else max(numeric or free, key=values.sizes.__getitem__, default=str(values.dims[0])))
@@ -37,7 +39,8 @@ def lay_out(values: xr.DataArray, spec: Mapping[str, Any], x: str | None = None)
     for role, most in ROLES.items() if not any(roles.values()) else ():
         roles[role] = next((dim for dim in free if values.sizes[dim] <= most), None)
         free = [dim for dim in free if dim != roles[role]]
-    return Layout(x, roles["hue"], roles["col"], roles["row"], free)
+    rest = [str(dim) for dim in values.dims if dim not in (x, *roles.values())]
+    return Layout(x, roles["hue"], roles["col"], roles["row"], rest, free)
 
 
 def rate_curves(rate: xr.DataArray, replications: xr.DataArray, layout: Layout, worst: bool) -> tuple[xr.Dataset, str]:
@@ -49,7 +52,7 @@ def rate_curves(rate: xr.DataArray, replications: xr.DataArray, layout: Layout, 
         grid = [dim for dim in rest if dim in replications.dims]  # other dimensions reuse the same data
         rate, counted = rate.mean(rest), counted.sum(grid, min_count=1).min([dim for dim in rest if dim not in grid])
     low, high = wilson(rate, counted)
-    words = f"{'largest' if worst else 'mean'} over {', '.join(rest)}" if rest else ""
+    words = f"{'largest' if worst else 'mean'} over {', '.join(layout.varying)}" if layout.varying else ""
     return xr.Dataset({"value": rate, "low": low, "high": high}), words
 
 

@@ -30,12 +30,12 @@ def against_gap(claim: str, hue: str | None, col: str, columns: Sequence[float],
     figure, grid = panels(1, len(columns), 2.6, sharey=True)
     for axes, column in zip(grid[0], columns, strict=True):
         for place, value in enumerate(hues):
-            points = dataset.sel({**fixed, col: column, **({hue: value} if hue else {})}).sortby("discrepancy_gap")
+            points = dataset.sel({**fixed, col: column, **({hue: value} if hue else {})})
             gap, rate = points["discrepancy_gap"].values, points["p_select_a"].values
             errors = np.abs(np.subtract(wilson(rate, int(dataset["replications"])), rate))
             label = setting_text(hue, value) if hue else "simulated"
-            axes.errorbar(gap, rate, errors, linestyle="", markersize=2, elinewidth=0.6, label=label, **series_style(place, len(hues)))
-            axes.plot(gap, points["p_select_a_exact"], color="black", linewidth=0.4, zorder=3, label="exact")
+            axes.errorbar(gap, rate, errors, linestyle="", markersize=3, elinewidth=0.6, label=label, **series_style(place, len(hues)))
+            axes.plot(gap, points["p_select_a_exact"], ".", color="black", markersize=1.2, zorder=3, label="exact")
         axes.axvline(0, **REFERENCE)
         axes.axhline(0.5, **REFERENCE)
         axes.set(title=setting_text(col, column), xlabel=GAP, ylim=(-0.02, 1.02))
@@ -86,7 +86,7 @@ def against_length(claim: str, hue: str, col: str, columns: Sequence[float] | No
     margin = 1.96 * shown["c1_star_mcse"]
     curves = xr.Dataset({"value": shown["c1_star_exact"], "low": shown["c1_star"] - margin, "high": shown["c1_star"] + margin})
     caption = f"{claim} Lines are exact; bands are the simulated value's 95% Monte Carlo interval."
-    return draw_lines(curves, Layout("length", hue, col, None, []), ("Length of the mean", "$c_1^*$"), lambda axes: None, caption, markers=False)
+    return draw_lines(curves, Layout("length", hue, col, None, [], []), ("Length of the mean", "$c_1^*$"), lambda axes: None, caption, markers=False)
 
 
 SELECTION: dict[str, Drawing] = {
