@@ -57,7 +57,13 @@ ROWS = {
 }
 
 
-def draw(rng: np.random.Generator, shape: tuple[int, ...], family: str, k: int, normal: Callable = np.random.Generator.standard_normal) -> Data:
+def draw(
+    rng: np.random.Generator,
+    shape: tuple[int, ...],
+    family: str,
+    k: int,
+    normal: Callable = np.random.Generator.standard_normal,
+) -> Data:
     """The regression DGP with its response turned into one of the family's."""
     x = normal(rng, (2, k, *shape))
     index = x.sum((0, 1)) * (0.5 / np.sqrt(k))
@@ -67,9 +73,18 @@ def draw(rng: np.random.Generator, shape: tuple[int, ...], family: str, k: int, 
         y = rng.poisson(np.exp(index) * (rng.gamma(2, 1, shape) if family == "negbin" else 2)).astype(float)
     else:
         y = index + normal(rng, shape)
-        y = np.exp(y / 2) if family in ("gamma", "lognormal") else np.digitize(y, [-0.5, 0.5]).astype(float) if family == "mnlogit" else y
+        y = (
+            np.exp(y / 2)
+            if family in ("gamma", "lognormal")
+            else np.digitize(y, [-0.5, 0.5]).astype(float)
+            if family == "mnlogit"
+            else y
+        )
         y = y + 1 if family == "nonlinear" else y
-    return {"y": y, **{name: part[0] if k == 1 else np.moveaxis(part, 0, -1) for name, part in zip(("x_a", "x_b"), x, strict=True)}}
+    return {
+        "y": y,
+        **{name: part[0] if k == 1 else np.moveaxis(part, 0, -1) for name, part in zip(("x_a", "x_b"), x, strict=True)},
+    }
 
 
 def replication(rng: np.random.Generator, n: int, family: str, k: int) -> float:

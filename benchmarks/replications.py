@@ -41,10 +41,15 @@ def runner(*overrides: str) -> tuple[Callable[[], None], int]:
 
 def against_peer(label: str, target: str, n: int, family: str, k: int, *overrides: str) -> None:
     rng = np.random.default_rng(0)
-    peer, draw = partial(peers.replication, rng, n, family, k), partial(rng.standard_normal, out=np.empty((100 if n < 1e4 else 1, 2 * k + 1, n)))
+    peer, draw = (
+        partial(peers.replication, rng, n, family, k),
+        partial(rng.standard_normal, out=np.empty((100 if n < 1e4 else 1, 2 * k + 1, n))),
+    )
     loops = max(round(SECONDS / race(peer, rounds=1)[0]), 1)
     run, count = runner(f"grid.n={n}", *overrides)
-    ours, theirs, drawing = np.divide(race(run, repeated(peer, loops), repeated(draw, 3)), [count, loops, 3 * len(draw.keywords["out"])])
+    ours, theirs, drawing = np.divide(
+        race(run, repeated(peer, loops), repeated(draw, 3)), [count, loops, 3 * len(draw.keywords["out"])]
+    )
     row([label, f"{n:,}", duration(ours), duration(theirs), f"{theirs / ours:.1f}x", target, f"{ours / drawing:.2f}"])
 
 
@@ -55,7 +60,9 @@ def main() -> None:
     for n, target in ((100, "40x"), (1000, "12x"), (10_000, "5x")):
         against_peer("logit", target, n, "logit", 1, "dgp=logistic")
     for k in (20, 50):
-        against_peer(f"linear, {k} regressors each", "3x" * (k == 20), 1000, "gaussian", k, f"grid.k_a={k}", f"grid.k_b={k}")
+        against_peer(
+            f"linear, {k} regressors each", "3x" * (k == 20), 1000, "gaussian", k, f"grid.k_a={k}", f"grid.k_b={k}"
+        )
     against_peer("logit, 20 regressors each", "3x", 1000, "logit", 20, "dgp=logistic", "grid.k_a=20", "grid.k_b=20")
     for family in ("least_squares", "lognormal", "gamma", "probit", "mnlogit", "poisson", "negbin", "nonlinear"):
         dgp = "dgp._target_=benchmarks.replications.any_family", f"dgp.family={family}"
@@ -72,7 +79,10 @@ def settings() -> None:
     header("Linear replication, n = 1,000", "Time", "Over the first row")
     cases = {"drmst, tau = 1": ["grid.tau=1"], "drmst, tau = 20 (target: 2)": ["grid.tau=20"]}
     wide = ["grid.k_a=5", "grid.k_b=1"]
-    cases |= {f"{method}, 10 parameters": [f"methods={method}", *wide] for method in ("drmst", "vuong", "corrected", "nondegenerate", "clarke", "diebold_mariano", "ratio")}
+    cases |= {
+        f"{method}, 10 parameters": [f"methods={method}", *wide]
+        for method in ("drmst", "vuong", "corrected", "nondegenerate", "clarke", "diebold_mariano", "ratio")
+    }
     cases["robust_lr, 11 parameters"] = ["methods=robust_lr", "pair=nested", "grid.k_a=3"]
     runs, counts = zip(*(runner("grid.n=1000", *overrides) for overrides in cases.values()), strict=True)
     times = np.divide(race(*runs), counts)

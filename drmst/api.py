@@ -114,7 +114,7 @@ def _repeat_rows(fit: Fit) -> Fit:
     if fit.nobs > MAX_REPEATED_ROWS:
         raise ComparisonError(f"With lags, the weights may add up to at most {MAX_REPEATED_ROWS:,} rows. Pass tau=0.")
     fit = fit.take(np.repeat(np.arange(fit.rows), fit.weights.astype(int)))
-    model = fit.model and replace(fit.model, loss=replace(fit.model.loss, weights=None))  # type: ignore[type-var]
+    model = fit.model and replace(fit.model, loss=fit.model.loss.unweighted())
     return replace(fit, weights=None, model=model)
 
 
@@ -124,8 +124,8 @@ def refuse_failure(result: Comparison) -> None:
     contrast, status = result.contrast, Status(result.status)
     for letter, fit, own in zip("AB", (contrast.a, contrast.b), contrast.fit_statuses, strict=True):
         if own == status:
-            finite = np.isfinite(fit.loss + fit.score_series.sum(-2))
-            bad = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
+            finite = np.isfinite(fit.loss) & np.isfinite(fit.score_series).all(-2)
+            bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
             where = f" (see {name_rows(bad if fit.index is None else fit.index[bad])})" if len(bad) else ""
             name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
             raise ComparisonError(f"{name} gives no verdict{where}: {EXPLANATIONS[status]}.")
@@ -136,7 +136,9 @@ def refuse_too_few_rows(result: Comparison) -> None:
     contrast = result.contrast
     dependence, size = contrast.dependence, max(contrast.a.n_params, contrast.b.n_params)
     if result.nobs <= size:
-        raise ComparisonError(f"A model has {size} parameters but only {result.nobs} rows. It needs more rows than parameters.")
+        raise ComparisonError(
+            f"A model has {size} parameters but only {result.nobs} rows. It needs more rows than parameters."
+        )
     # Even a difference that is the same on every row has an uncentred Z^2 of only 1 / linked_share.
     needed = normal_critical_value(result.alpha) ** 2 if result.method == "drmst" else 2
     if result.method != "diebold_mariano":
@@ -148,4 +150,6 @@ def refuse_too_few_rows(result: Comparison) -> None:
             cause, remedy = f"tau = {result.tau} is too large for {result.nobs} rows", "a smaller tau or more rows"
         else:
             cause, remedy = f"{result.nobs} rows are too few", "more rows"
-        raise ComparisonError(f"{cause}: no data could give a sound rejection at alpha = {result.alpha:g}. Use {remedy}.")
+        raise ComparisonError(
+            f"{cause}: no data could give a sound rejection at alpha = {result.alpha:g}. Use {remedy}."
+        )

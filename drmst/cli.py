@@ -22,20 +22,33 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="drmst", description="Test whether one model really fits better than another.")
+    parser = argparse.ArgumentParser(
+        prog="drmst", description="Test whether one model really fits better than another."
+    )
     parser.add_argument("--version", action="version", version=drmst.__version__)
     command = parser.add_subparsers(dest="command", required=True).add_parser(
-        "compare", help="compare two formulas on a data file", epilog='example: drmst compare data.csv --a "y ~ x1" --b "y ~ x2 + x3"'
+        "compare",
+        help="compare two formulas on a data file",
+        epilog='example: drmst compare data.csv --a "y ~ x1" --b "y ~ x2 + x3"',
     )
     add = command.add_argument
     add("file", type=Path, help="CSV, TSV, Excel, Stata or Parquet")
     add("--a", required=True, metavar="FORMULA", help="model A; negative differences favour it")
     add("--b", required=True, metavar="FORMULA", help="model B")
-    add("--family", type=str.lower, default="gaussian", help="such as logit, poisson, negbin or gamma (default: gaussian)")
+    add(
+        "--family",
+        type=str.lower,
+        default="gaussian",
+        help="such as logit, poisson, negbin or gamma (default: gaussian)",
+    )
     add("--family-b", type=str.lower, metavar="FAMILY", help="B's family, if it differs")
     add("--method", type=str.lower, default="auto", help="such as drmst, vuong, corrected or robust_lr (default: auto)")
     add("--penalty", type=str.lower, default="auto", help="such as none, bias, aic or bic")
-    add("--tau", type=lambda text: int(text) if text.isdecimal() else text, help="rows further apart are independent; or auto")
+    add(
+        "--tau",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        help="rows further apart are independent; or auto",
+    )
     add("--time", metavar="COLUMN", help="order the rows by this column and treat them as a time series")
     add("--cluster", metavar="COLUMN", help="groups of dependent rows")
     add("--weights", metavar="COLUMN", help="frequency weights")
@@ -44,12 +57,18 @@ def _parser() -> argparse.ArgumentParser:
     add("--plot", type=Path, metavar="FILE", help="save a figure of the row differences")
     output = command.add_mutually_exclusive_group()
     for name in ("json", "markdown", "latex"):
-        output.add_argument(f"--{name}", dest="output", action="store_const", const=f"to_{name}", help=f"print {name} and not text")
+        output.add_argument(
+            f"--{name}", dest="output", action="store_const", const=f"to_{name}", help=f"print {name} and not text"
+        )
     reading = command.add_argument_group("reading the file").add_argument
     reading("--encoding", default="utf-8-sig", help="default: UTF-8")
-    reading("--separator", type=lambda text: "\t" if text in ("tab", r"\t") else text, help="default: found from the file")
-    reading("--decimal", choices=[".", ","], metavar="MARK", help="for numbers such as 1,234 that could be read either way")
-    reading("--sheet", help="of a workbook (default: the first)")
+    reading(
+        "--separator", type=lambda text: "\t" if text in ("tab", r"\t") else text, help="default: found from the file"
+    )
+    reading(
+        "--decimal", choices=[".", ","], metavar="MARK", help="for numbers such as 1,234 that could be read either way"
+    )
+    reading("--sheet", help="of a workbook (default: the first that has the columns)")
     return parser
 
 
@@ -58,7 +77,10 @@ def _compare(arguments: argparse.Namespace) -> None:
     from drmst.api import check_options
 
     check_options(arguments.method, arguments.penalty, arguments.tau, arguments.cluster, arguments.alpha)
-    a, b = drmst.Regression(arguments.a, arguments.family), drmst.Regression(arguments.b, arguments.family_b or arguments.family)
+    a, b = (
+        drmst.Regression(arguments.a, arguments.family),
+        drmst.Regression(arguments.b, arguments.family_b or arguments.family),
+    )
     extra = filter(None, (arguments.time, arguments.cluster, arguments.weights))
     needed = list(dict.fromkeys([*sorted(name for name, _ in a.needs | b.needs), *extra]))
     reading = ReadOptions(arguments.encoding, arguments.separator, arguments.decimal, arguments.sheet)
@@ -81,6 +103,10 @@ def _in_time_order(table: Any, name: str, cluster: str | None) -> Any:
     from drmst.messages import name_rows
 
     when = times(name, table[name])
-    if (repeats := table.index[table[[cluster] if cluster else []].assign(**{"<time>": when}).duplicated(keep=False)]).size:
-        raise drmst.ComparisonError(f"Times repeat in {name_rows(repeats)}. Keep one row for each, or for a panel add --cluster with the unit.")
+    if (
+        repeats := table.index[table[[cluster] if cluster else []].assign(**{"<time>": when}).duplicated(keep=False)]
+    ).size:
+        raise drmst.ComparisonError(
+            f"Times repeat in {name_rows(repeats)}. Keep one row for each, or for a panel add --cluster with the unit."
+        )
     return table.loc[when.sort_values(kind="stable").index]

@@ -127,7 +127,9 @@ def evaluate(
     with np.errstate(all="ignore"):
         if method == "auto":
             method = automatic_method(contrast, two_stages=penalty != "auto" or not pretest)
-        name, procedure = (method.title, method) if isinstance(method, Method) else (method, look_up(METHODS, method, "method"))
+        name, procedure = (
+            (method.title, method) if isinstance(method, Method) else (method, look_up(METHODS, method, "method"))
+        )
         options = Options(_penalty_for(contrast, name, procedure, penalty), alpha, pretest)
         outcome = procedure.run(contrast, options)
         return _conclude(contrast, name, procedure, options, outcome)
@@ -135,7 +137,9 @@ def evaluate(
 
 def _penalty_for(contrast: Contrast, name: str, procedure: Method, penalty: Penalty) -> Penalty:
     if procedure.needs_scores and not contrast.has_scores:
-        raise ComparisonError(f"Method {name} needs scores and Hessians. For plain losses use diebold_mariano or drmst.")
+        raise ComparisonError(
+            f"Method {name} needs scores and Hessians. For plain losses use diebold_mariano or drmst."
+        )
     if penalty == "auto":
         return (contrast.has_scores and procedure.default_penalty) or "none"
     if procedure.default_penalty is None:

@@ -94,7 +94,7 @@ def _check_model(fit: Fit, dependence: Dependence) -> ModelChecks | None:
         return None
     scores = fit.score_series
     gradient = np.nan_to_num(np.abs(dependence.mean(scores)) / np.sqrt(dependence.mean_product(scores, scores)))
-    on_bound = np.zeros(fit.batch_shape, bool) if fit.at_bound is None else fit.at_bound.any(-1)
+    on_bound: Any = np.zeros(fit.batch_shape, bool) if fit.at_bound is None else fit.at_bound.any(-1)
     return ModelChecks(gradient.max(-1, initial=0), *_conditioning(_slope_hessian(fit, fit.hessian)), on_bound[()])
 
 

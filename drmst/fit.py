@@ -115,7 +115,9 @@ class Fit:
     @cached_property
     def score_series(self) -> Array:
         """The scores as (..., p, n), with each parameter's rows together in memory."""
-        return np.empty((*self.batch_shape, 0, self.rows)) if self.score is None else np.ascontiguousarray(self.score.mT)
+        return (
+            np.empty((*self.batch_shape, 0, self.rows)) if self.score is None else np.ascontiguousarray(self.score.mT)
+        )
 
     @cached_property
     def whitener(self) -> Array:

@@ -7,6 +7,7 @@ degrees of freedom, W = (|M_A y|^2 + E) / (|M_B y|^2 + E), and A is selected if 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from drmst import weighted_chi2
 from drmst.numerics.compiled import Array
 
 
-def select_probability(mean: ArrayLike, angle: ArrayLike, p_e: ArrayLike, c1: ArrayLike, d_a: int | None = None) -> Array:
+def select_probability(
+    mean: ArrayLike, angle: ArrayLike, p_e: ArrayLike, c1: ArrayLike, d_a: int | None = None
+) -> Array:
     """P(W < c1). `mean` has d_a + d_b coordinates on its last axis; all arguments broadcast.
 
     With several canonical pairs, `angle` has one for each on its last axis. By default A is the smaller
@@ -41,7 +44,7 @@ def calibrate(length: ArrayLike, angle: ArrayLike, p_e: ArrayLike, d_a: int = 1,
         raise ValueError("length must be finite and zero or more.")
     if d_a == 1:
         return _bisector_median(length, angles[..., 0], p_e, d_b)[()]
-    search = np.vectorize(lambda *args: _worst_median(*args, d_a, d_b), signature="(),(k),()->()")
+    search = np.vectorize(partial(_worst_median, d_a=d_a, d_b=d_b), signature="(),(k),()->()")
     return search(length, angles, p_e)[()]
 
 
@@ -53,7 +56,9 @@ def calibrate_all_lengths(angle: ArrayLike, p_e: float, d_a: int = 1, d_b: int =
     if d_a > 1:
         return np.vectorize(lambda r: _worst_median(None, r, p_e, d_a, d_b), signature="(k)->()")(angles)[()]
     if d_a == 0 or d_b == 1:
-        return _median(lambda c: _probability(np.zeros(d_a + d_b), angles, p_e, c, d_a), np.full(angles.shape[:-1], p_e))[()]
+        return _median(
+            lambda c: _probability(np.zeros(d_a + d_b), angles, p_e, c, d_a), np.full(angles.shape[:-1], p_e)
+        )[()]
 
     # The worst mean lies about one standard deviation from both models, whatever the angle.
     def chance(distance: Array, r: Array, c: Array) -> Array:
@@ -99,7 +104,11 @@ def _probability(mean: Array, angles: Array, p_e: Any, c1: Array, d_a: int) -> A
     upper, lower = np.where(half_trace >= 0, large, -small), np.where(half_trace >= 0, small, -large)
     turn = np.arctan2(2 * c * sin * cos, c * (cos**2 - sin**2) - 1) / 2
     along, across = first * np.cos(turn) + second * np.sin(turn), second * np.cos(turn) - first * np.sin(turn)
-    terms = [(upper, 1, along**2), (lower, 1, across**2), (1 - c, np.asarray(p_e)[..., None], 0)]
+    terms: list[tuple[Any, Any, Any]] = [
+        (upper, 1, along**2),
+        (lower, 1, across**2),
+        (1 - c, np.asarray(p_e)[..., None], 0),
+    ]
     if rest.shape[-1]:
         terms.append((1 if d_a == pairs else -c, rest.shape[-1], np.vecdot(rest, rest)[..., None]))
     batch = np.broadcast_shapes(along.shape[:-1], np.shape(p_e))
@@ -185,7 +194,9 @@ def _read(mean: ArrayLike, angle: ArrayLike, d_a: int | None) -> tuple[Array, Ar
 def _angles(angle: ArrayLike, d_a: int, d_b: int) -> Array:
     angles, pairs = np.asarray(angle, float), min(d_a, d_b)
     if d_a < 0 or d_b < 1:
-        raise ValueError(f"d_a = {d_a} and d_b = {d_b} leave a model with no dimension. A mean needs d_a + d_b coordinates.")
+        raise ValueError(
+            f"d_a = {d_a} and d_b = {d_b} leave a model with no dimension. A mean needs d_a + d_b coordinates."
+        )
     if not ((angles > 0) & (angles <= np.pi / 2 + 1e-9)).all():
         raise ValueError("Angles are in radians, above 0 and at most pi/2.")
     if d_a == 1 or angles.ndim == 0:

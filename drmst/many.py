@@ -53,7 +53,12 @@ class Ranking:
         best, rows = self.best_set, []
         for ((i, j), result), adjusted in zip(self.pairs.items(), self.adjusted, strict=True):
             test = result.difference_test
-            figures = {"difference": test.difference, "statistic": test.statistic, "pvalue": result.pvalue, "pvalue_holm": adjusted}
+            figures = {
+                "difference": test.difference,
+                "statistic": test.statistic,
+                "pvalue": result.pvalue,
+                "pvalue_holm": adjusted,
+            }
             better = self.names[i if test.statistic < 0 else j] if adjusted < self.alpha else "neither"
             rows.append({"a": self.names[i], "b": self.names[j], "method": result.method, **figures, "better": better})
         return plain_data({"best_set": best, "alpha": self.alpha, "pairs": rows})
@@ -61,9 +66,24 @@ class Ranking:
     def summary(self) -> str:
         if self.beaten.ndim > 1:
             return f"Rankings of {len(self.names)} models on {self.beaten[..., 0].size:,} data sets."
-        notes = dict.fromkeys(note for result in self.pairs.values() for fit in (result.contrast.a, result.contrast.b) for note in fit.notes)
-        heading = f"Not beaten by any other model at alpha = {self.alpha:g}, after Holm's adjustment: {'; '.join(self.best_set)}"
-        return "\n".join([heading, "", self.table.to_string(index=False, float_format="{:.3g}".format), *(f"- {note}" for note in notes)])
+        notes = dict.fromkeys(
+            note
+            for result in self.pairs.values()
+            for fit in (result.contrast.a, result.contrast.b)
+            for note in fit.notes
+        )
+        heading = (
+            f"Not beaten by any other model at alpha = {self.alpha:g}, after Holm's adjustment: "
+            f"{'; '.join(self.best_set)}"
+        )
+        return "\n".join(
+            [
+                heading,
+                "",
+                self.table.to_string(index=False, float_format="{:.3g}".format),
+                *(f"- {note}" for note in notes),
+            ]
+        )
 
     def plot(self) -> "Figure":
         from drmst.reporting.plots import plot_ranking
@@ -100,8 +120,14 @@ def compare_many(
         raise ComparisonError(f"compare_many takes a list or a dict of 2 to {MAX_MODELS} models.")
     if method == "ratio":
         raise ComparisonError("The ratio rule has no p-value to adjust. Use method='auto'.")
-    fits, clusters = make_fits(list(models.values() if isinstance(models, Mapping) else models), data, family, weights, cluster)
-    names = list(map(str, models)) if isinstance(models, Mapping) else [fit.name or f"model {j + 1}" for j, fit in enumerate(fits)]
+    fits, clusters = make_fits(
+        list(models.values() if isinstance(models, Mapping) else models), data, family, weights, cluster
+    )
+    names = (
+        list(map(str, models))
+        if isinstance(models, Mapping)
+        else [fit.name or f"model {j + 1}" for j, fit in enumerate(fits)]
+    )
     names = [name if names.count(name) == 1 else f"{name} ({j + 1})" for j, name in enumerate(names)]
     pairs = {}
     for i, j in itertools.combinations(range(len(fits)), 2):

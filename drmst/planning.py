@@ -1,5 +1,6 @@
 """Power at another sample size, taking the comparison in hand as the truth."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,12 @@ from scipy import special
 from drmst import weighted_chi2
 from drmst.comparison import Comparison
 from drmst.methods.penalties import penalty_gap
-from drmst.methods.results import normal_critical_value
-from drmst.numerics.compiled import Array
+from drmst.numerics.linalg import semidefinite_root, unit_diagonal
 from drmst.status import ComparisonError
 
 LARGEST_N = 10**15
-_NODES = special.ndtri((np.arange(200) + 0.5) / 200)
+DRAWS = 20_000
+GROWTH: dict[str, Any] = {"bic": np.log, "hqc": lambda n: np.log(np.log(n))}  # of n times a penalty
 
 
 def power(result: Comparison, n: ArrayLike | None = None, *, target: float | None = None) -> Any:
@@ -29,62 +30,64 @@ def power(result: Comparison, n: ArrayLike | None = None, *, target: float | Non
         raise ComparisonError(f"Power is not available for {result.method}. Compare with method='drmst' for a guide.")
     if (n is None) == (target is None):
         raise ComparisonError("Give either n, for the power there, or target, for the n that it needs.")
+    chance = _power_curve(result)
     if target is None:
         sizes = np.asarray(n, float)
         if not (np.isfinite(sizes) & (sizes >= 4)).all():
-            raise ComparisonError(f"n must be a number of rows, 4 or more, not {n}.")
-        return np.vectorize(lambda size: _power(result, size), [float])(sizes)[()]
+            raise ComparisonError(f"n must be a number of rows, 4 or more, not {sizes}.")
+        return np.vectorize(chance, [float])(sizes)[()]
     if not result.alpha < target < 1:
         raise ComparisonError(f"target is a power between alpha and 1, such as 0.8, not {target}.")
     low, high = 4, LARGEST_N
-    if _power(result, high) < target:
+    if chance(high) < target:
         raise ComparisonError("The estimated gap is zero, so no sample size reaches that power.")
     while high - low > 1:
         middle = max(round((low * high) ** 0.5), low + 1) if high > 2 * low else (low + high) // 2
-        low, high = (low, middle) if _power(result, middle) >= target else (middle, high)
+        low, high = (low, middle) if chance(middle) >= target else (middle, high)
     return high
 
 
-def _power(result: Comparison, n: float) -> float:
-    contrast, nobs = result.contrast, result.nobs
+def _power_curve(result: Comparison) -> Callable[[float], float]:
+    """Integrate the statistics' second-order expansions over the joint normal law of the sums behind them.
+
+    With G the whitened scores' standardised sum and J = diag(I, -I), fitting takes G'JG / 2 from the summed
+    difference, and moves n sigma^2 by G'JBJG - 2 sqrt(n) cov(d, g)'JG.
+    """
+    contrast, nobs, method = result.contrast, result.nobs, result.method
     if contrast.identical:
-        return 0.0
-    long_run = contrast.centred
-    roots = long_run.eigenvalues if contrast.has_scores else np.zeros(1)
+        return lambda n: 0.0
+    long_run, a, b = contrast.centred, contrast.a, contrast.b
+    dependence, roots = long_run.dependence, long_run.eigenvalues
     noise, overfit = roots @ roots, -roots.sum() / 2
     gap = contrast.mean + overfit / nobs
-    # Estimating the parameters adds noise / n to the variance of the rows, and half that to the mean's.
-    variance = max(long_run.variance - noise / nobs, long_run.variance / 4)
-    spread = np.sqrt(n * variance + noise / 2)
-    if result.method == "robust_lr":
-        larger = np.sign(contrast.b.n_params - contrast.a.n_params)
-        return _nested_power(larger * roots, max(2 * n * larger * gap, 0), n * variance, result.alpha)
-    centre = n * gap
-    if result.procedure.default_penalty:
-        penalty = nobs * penalty_gap(result.options.penalty, long_run)
-        growth = {"bic": np.log(n) / np.log(nobs), "hqc": np.log(np.log(n)) / np.log(np.log(nobs))}.get(result.penalty, 1)
-        centre += penalty * growth - overfit
-    estimated = n * variance + noise
-    if result.method == "drmst":
-        estimated += n * gap**2 * contrast.dependence.linked_share * nobs
-    elif result.method == "corrected":
-        estimated -= noise / 2
-    critical = normal_critical_value(result.alpha)
-    if "df" in result.details:
-        critical = -special.stdtrit(max(result.details["df"] * n / nobs, 1), result.alpha / 2)
-    chance = special.ndtr((np.sign(gap) * centre - critical * np.sqrt(estimated)) / spread)
-    if result.variance_test is None:
-        return float(chance)
-    # The two stages pass or fail largely together, so the weaker one decides.
-    weights = roots**2
-    shift = n * variance * weights / (weights @ weights)
-    return float(min(chance, weighted_chi2.sf(weighted_chi2.isf(result.alpha, weights), weights, 1, shift)))
+    # The rows' variance in hand includes noise / nobs from the estimates.
+    d = (contrast.rows - contrast.mean) * np.sqrt(max(1 - noise / (nobs * long_run.variance + 1e-300), 0.25))
+    terms = d * dependence.linked_sums(d[None])[0]
+    variance = dependence.mean(terms)
+    joint = dependence.covariance(
+        np.stack([d, terms - variance]), a.whitener @ a.score_series, b.whitener @ b.score_series
+    )
+    unit_free, scale = unit_diagonal(joint)
+    draws = np.random.default_rng(0).standard_normal((DRAWS, len(joint))) @ semidefinite_root(unit_free)[0].T * scale
+    signed = draws[:, 2:] * np.repeat([1, -1], [a.n_params, b.n_params])
+    fitted_gain, fitted_variance = np.vecdot(signed, draws[:, 2:]) / 2, np.vecdot(signed @ joint[2:, 2:], signed)
+    variance_drift = draws[:, 1] - 2 * signed @ joint[2:, 0]
+    larger = np.sign(b.n_params - a.n_params)
+    ratio_needed = weighted_chi2.isf(result.alpha, larger * roots) if method == "robust_lr" else None
+    variance_needed = 0 if result.variance_test is None else weighted_chi2.isf(result.alpha, roots**2)
+    penalty = nobs * penalty_gap(result.options.penalty, long_run) if result.procedure.default_penalty else overfit
 
+    def chance(n: float) -> float:
+        total = n * gap + np.sqrt(n) * draws[:, 0] - fitted_gain
+        if ratio_needed is not None:
+            return float(np.mean(2 * larger * total > ratio_needed)) if larger * gap > 0 else result.alpha
+        total += penalty * GROWTH.get(result.penalty, np.ones_like)(n) / GROWTH.get(result.penalty, np.ones_like)(nobs)
+        spread = np.maximum(n * variance + np.sqrt(n) * variance_drift + fitted_variance, 0)
+        if method == "drmst":  # its variance is uncentred
+            spread += total**2 * dependence.linked_share * nobs / n
+        adjustment = {"corrected": -0.5, "nondegenerate": result.details.get("constant")}.get(method, 0) * noise
+        critical = -special.stdtrit(max(result.details.get("df", np.inf) * n / nobs, 1), result.alpha / 2)
+        error = np.sqrt(np.maximum(spread + adjustment, spread / 2))
+        return float(np.mean((np.sign(gap) * total > critical * error) & (spread >= variance_needed)))
 
-def _nested_power(weights: Array, gain: float, variance: float, alpha: float) -> float:
-    """The ratio is its null law, plus `gain`, plus a term of variance 4 `variance` that moves with the leading weight."""
-    if gain == 0:
-        return alpha
-    critical, weights = weighted_chi2.isf(alpha, weights), np.sort(weights)
-    leading = gain + 2 * np.sqrt(variance) * _NODES + weights[-1] * _NODES**2
-    return float(weighted_chi2.sf(critical - leading, weights[:-1]).mean())
+    return chance

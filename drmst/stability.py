@@ -45,7 +45,9 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
     dependence, rows = contrast.dependence, {}
     for size in np.unique(np.linspace(0, contrast.a.rows, count + 1)[1:].round().astype(int)).tolist():
         if size > max(contrast.a.n_params, contrast.b.n_params, 2 * result.tau + 1):
-            clusters = None if dependence.clusters is None else np.unique(dependence.clusters[:size], return_inverse=True)[1]
+            clusters = (
+                None if dependence.clusters is None else np.unique(dependence.clusters[:size], return_inverse=True)[1]
+            )
             part = make_contrast(_first_rows(contrast.a, size), _first_rows(contrast.b, size), result.tau, clusters)
             rows[size] = _checks(evaluate(part, "drmst", alpha=result.alpha))
     table = _table(rows, "Rows used")
@@ -58,7 +60,9 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
                 "be unique in the limit. Remove parameters that nearly duplicate others."
             )
     if result.tau and (table["autocorrelation"].iloc[len(table) // 2 :] < -0.4 / result.tau).all():
-        findings.append("The autocorrelation settles near -1/(2 tau), where the test is invalid. Check for over-differenced data.")
+        findings.append(
+            "The autocorrelation settles near -1/(2 tau), where the test is invalid. Check for over-differenced data."
+        )
     panels = {
         "Gradient norm": ["gradient_a", "gradient_b"],
         "Smallest eigenvalue": ["eigenvalue_a", "eigenvalue_b", "eigenvalue_scores"],
@@ -81,20 +85,32 @@ def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Tr
     penalty, rows = result.options.penalty if result.procedure.default_penalty else "auto", {}
     for tau in taus:
         try:
-            other = evaluate(make_contrast(contrast.a, contrast.b, tau), result.method, penalty, result.alpha, result.options.pretest)
+            other = evaluate(
+                make_contrast(contrast.a, contrast.b, tau), result.method, penalty, result.alpha, result.options.pretest
+            )
             refuse_failure(other)
             refuse_too_few_rows(other)
-            rows[tau] = {"decision": other.decision, "pvalue": other.pvalue, "statistic": other.difference_test.statistic}
+            rows[tau] = {
+                "decision": other.decision,
+                "pvalue": other.pvalue,
+                "statistic": other.difference_test.statistic,
+            }
         except ComparisonError:
             rows[tau] = {"decision": "refused", "pvalue": np.nan, "statistic": np.nan}
     table = _table(rows, "tau")
     changed = table.index[~table["decision"].isin([result.decision, "refused"])].tolist()
     finding = (
-        f"The verdict changes at tau = {', '.join(map(str, changed))}. Choose tau from how the data arose, erring on the large side, and report this."
+        f"The verdict changes at tau = {', '.join(map(str, changed))}. Choose tau from how the data arose, "
+        "erring on the large side, and report this."
         if changed
         else "The verdict is the same at every tau tried."
     )
-    return Trace(table, (finding,), {"Statistic": ["statistic"], "p-value": ["pvalue"]}, {"p-value": result.alpha, "Statistic": 0})
+    return Trace(
+        table,
+        (finding,),
+        {"Statistic": ["statistic"], "p-value": ["pvalue"]},
+        {"p-value": result.alpha, "Statistic": 0},
+    )
 
 
 def _single(result: Comparison) -> Contrast:
@@ -119,7 +135,9 @@ def _checks(result: Comparison) -> dict[str, Any]:
     row = {"difference": result.contrast.mean, "autocorrelation": found.autocorrelation}
     row |= {"eigenvalue_scores": found.score_min_eigenvalue, "condition_scores": found.score_condition}
     for letter, checks in (("a", found.a), ("b", found.b)):
-        figures = (checks.gradient_norm, checks.hessian_min_eigenvalue, checks.hessian_condition) if checks else (None,) * 3
+        figures = (
+            (checks.gradient_norm, checks.hessian_min_eigenvalue, checks.hessian_condition) if checks else (None,) * 3
+        )
         row |= dict(zip((f"gradient_{letter}", f"eigenvalue_{letter}", f"condition_{letter}"), figures, strict=True))
     return {name: float(value) if sound and value is not None else np.nan for name, value in row.items()}
 

@@ -3,7 +3,6 @@
 from enum import IntEnum
 
 import numpy as np
-
 from numpy.typing import NDArray
 
 

@@ -37,8 +37,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("command", help="one of the commands above")
     parser.add_argument("settings", nargs="*", help="a FOLDER, and settings as key=value")
-    parser.add_argument("--config-dir", action="append", type=Path, default=[], help="a folder of your own code and configs")
-    parser.add_argument("--dry-run", action="store_true", help="print the cells, replications and expected time, and stop")
+    parser.add_argument(
+        "--config-dir", action="append", type=Path, default=[], help="a folder of your own code and configs"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="print the cells, replications and expected time, and stop"
+    )
     parser.add_argument("--cfg", action="store_true", help="print the resolved config, and stop")
     arguments = parser.parse_intermixed_args(argv)
     if arguments.command not in COMMANDS:

@@ -58,12 +58,16 @@ class Source:
         parameters = parameters[0 if self.is_class else 1 + plugins.is_batched(self.target) :]
         self.defaults = {parameter.name: parameter.default for parameter in parameters}
         if not self.is_class and "n" not in self.defaults:
-            raise ExperimentError(f"{self.name} must take (rng, n, ...), or (rng, replications, n, ...) if it is batched.")
+            raise ExperimentError(
+                f"{self.name} must take (rng, n, ...), or (rng, replications, n, ...) if it is batched."
+            )
         hints = get_type_hints(self.target, include_extras=True)
         self.types = {key: hints.get(key) for key in self.defaults}
         if not self.is_class:
             self.types.update({key: kind for key, kind in (("n", Rows), ("tau", Lags)) if key in self.types})
-        fixed = {key: value for key, value in node.items() if key not in ("_target_", "risk_gap", "about")}
+        fixed = {
+            key: value for key, value in node.items() if key not in ("_target_", "risk_gap", "about", "pair", "grid")
+        }
         self.fixed = {key: self.check(key, value, "dgp") for key, value in fixed.items()}
 
     def check(self, key: str, value: Any, owner: str = "grid") -> Any:
@@ -73,7 +77,10 @@ class Source:
 
     def identity(self, settings: Mapping[str, Any]) -> list[Any]:
         """What keys its random stream. Defaults are left out, so that stating one changes nothing."""
-        return [self.name, {key: value for key, value in {**self.fixed, **settings}.items() if value != self.defaults[key]}]
+        return [
+            self.name,
+            {key: value for key, value in {**self.fixed, **settings}.items() if value != self.defaults[key]},
+        ]
 
     def at(self, settings: Mapping[str, Any]) -> Process:
         complete = {**self.defaults, **self.fixed, **settings}
@@ -82,6 +89,7 @@ class Source:
         process = self.target(**complete) if self.is_class else plugins.FunctionProcess(self.target, complete, self.gap)
         if process.n * process.width > MAX_VALUES:
             raise ExperimentError(
-                f"One data set would hold {process.n * process.width:,} numbers; the limit is {MAX_VALUES:,}. Lower grid.n."
+                f"One data set would hold {process.n * process.width:,} numbers; the limit is {MAX_VALUES:,}. "
+                "Lower grid.n."
             )
         return process

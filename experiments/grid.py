@@ -28,13 +28,16 @@ class Grid:
         self.shape = tuple(len(axis.labels) for axis in self.axes.values())
         if (size := math.prod(self.shape) * copies) > MAX_CELLS:
             raise ExperimentError(
-                f"The grid has {size:,} cells, counting methods and penalties; the limit is {MAX_CELLS:,}. Split it into several runs."
+                f"The grid has {size:,} cells, counting methods and penalties; the limit is {MAX_CELLS:,}. "
+                "Split it into several runs."
             )
         owners: dict[str, str] = {}
         for name, axis in self.axes.items():
             for key in {key for settings in axis.settings for key in settings}:
                 if owners.setdefault(key, name) != name:
-                    raise ExperimentError(f"{key} is set by both grid.{owners[key]} and grid.{name}. Remove one of them.")
+                    raise ExperimentError(
+                        f"{key} is set by both grid.{owners[key]} and grid.{name}. Remove one of them."
+                    )
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each cell's settings, with the last key varying fastest."""
@@ -48,13 +51,17 @@ class Grid:
     def coordinates(self) -> dict[str, list[Any]]:
         """Labels as a dataset stores them: all numbers, or all text."""
         return {
-            key: axis.labels if all(type(label) in (int, float) for label in axis.labels) else list(map(str, axis.labels))
+            key: axis.labels
+            if all(type(label) in (int, float) for label in axis.labels)
+            else list(map(str, axis.labels))
             for key, axis in self.axes.items()
         }
 
     def describe(self, cell: int) -> str:
         places = np.unravel_index(cell, self.shape)
-        return " ".join(f"{key}={labels[place]}" for (key, labels), place in zip(self.coordinates.items(), places, strict=True))
+        return " ".join(
+            f"{key}={labels[place]}" for (key, labels), place in zip(self.coordinates.items(), places, strict=True)
+        )
 
 
 def is_tie(values: Any) -> bool:

@@ -30,11 +30,17 @@ def size_adjusted_power(dataset: xr.Dataset) -> xr.DataArray | None:
     right = dataset["pvalue_a_counts"].where(dataset["truth"] == "A", dataset["pvalue_b_counts"])
     bins = [["pvalue_bin"], []]
     cut = xr.apply_ufunc(
-        lambda counts, rank: histogram_quantile(counts + np.zeros_like(rank, int)[..., None], edges, rank + np.zeros(counts.shape[:-1])),
+        lambda counts, rank: histogram_quantile(
+            counts + np.zeros_like(rank, int)[..., None], edges, rank + np.zeros(counts.shape[:-1])
+        ),
         counts,
         null["replications"] * dataset["alpha"],
         input_core_dims=bins,
     )
     found = xr.apply_ufunc(lambda counts, value: histogram_rank(counts, edges, value), right, cut, input_core_dims=bins)
-    has_level = xr.DataArray([not (name in METHODS and METHODS[name].always_selects) for name in dataset["method"].values], dims="method")
-    return (found / dataset["replications"]).where(dataset["truth"].isin(["A", "B"]) & (null["truth"] == "H0") & has_level)
+    has_level = xr.DataArray(
+        [not (name in METHODS and METHODS[name].always_selects) for name in dataset["method"].values], dims="method"
+    )
+    return (found / dataset["replications"]).where(
+        dataset["truth"].isin(["A", "B"]) & (null["truth"] == "H0") & has_level
+    )

@@ -1,15 +1,14 @@
 """A resolved config made ready to run: its studies, their cost, and the code that they depend on."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
+import yaml
 
-from experiments import plugins
+from experiments import ExperimentError, plugins
 from experiments.runner.backends import Pool
 from experiments.runner.execute import execute
 from experiments.runner.schedule import Job, measure_costs
@@ -17,7 +16,8 @@ from experiments.store.ledger import Ledger
 from experiments.store.provenance import FORMAT_VERSION, own_code, source_digest
 from experiments.streams import digest
 from experiments.studies import KINDS
-from experiments.studies.base import Cell, Study
+from experiments.studies.base import Study
+from experiments.tally import AllFailed, Cell
 
 PILOT_REPLICATIONS = 2000
 
@@ -30,25 +30,31 @@ class Plan:
     def __post_init__(self) -> None:
         self.folders = [folder.resolve() for folder in self.folders]
         plugins.add_to_path(self.folders)
-        self.studies = [KINDS[node["kind"]](name, node, self.config["seed"]) for name, node in self.config["studies"].items()]
+        self.studies = [
+            KINDS[node["kind"]](name, node, self.config["seed"]) for name, node in self.config["studies"].items()
+        ]
 
     @cached_property
     def costs(self) -> dict[str, list[float]]:
-        return {study.name: measure_costs(study.cells) for study in self.studies}
+        try:
+            return {study.name: measure_costs(study.cells) for study in self.studies}
+        except AllFailed as failure:
+            places = (
+                (study, place)
+                for study in self.studies
+                for place, cell in enumerate(study.cells)
+                if cell.key == failure.key
+            )
+            raise ExperimentError(failure.explain(_Label(*next(places)))) from None
 
     @cached_property
     def code(self) -> str:
-        """A digest of our code and the user's. It also arranges for the user's to travel with each task."""
-        targets = {name.split(".")[0] for name in _targets(self.config)} - set(plugins.PACKAGES)
+        """A digest of our code and the user's, which from then on travels with each task."""
+        targets = [name for name in _targets(self.config) if name.split(".")[0] not in plugins.PACKAGES]
         if not targets:
             return own_code()
         _ = self.costs  # running the plug-ins brings in whatever they import on the way
-        named = [module for name, module in sorted(sys.modules.items()) if any(f"{target}.".startswith(f"{name}.") for target in _targets(self.config)) and name.split(".")[0] in targets]
-        own = plugins.loaded_modules([*self.folders, *(Path(module.__file__).parent for module in named if getattr(module, "__file__", None))])
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-        files = [Path(file) for module in (*named, *own) if (file := getattr(module, "__file__", None))]
-        return digest(own_code(), source_digest(files))
+        return digest(own_code(), source_digest(plugins.send_with_tasks(targets, self.folders)))
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -63,8 +69,13 @@ class Plan:
     def default_folder(self) -> Path:
         return Path("results") / f"{self.config['name']}-{digest(self.config, self.code)[:10]}"
 
+    def as_yaml(self) -> str:
+        return yaml.safe_dump(self.config, sort_keys=False, default_flow_style=None)
+
     def jobs(self, replications: dict[str, list[int]] | None = None) -> list[Job]:
-        counts = replications or {study.name: [self.config["replications"]] * len(study.cells) for study in self.studies}
+        counts = replications or {
+            study.name: [self.config["replications"]] * len(study.cells) for study in self.studies
+        }
         return [job for study in self.studies for job in self._jobs(study, study.cells, counts[study.name])]
 
     def pilot_jobs(self) -> list[Job]:
@@ -80,7 +91,9 @@ class Plan:
             ledger.load({job.cell.key: job.replications for job in pilots})
             execute(pilots, ledger, pool, "Pilot")
         for study in self.studies:
-            needed = target and study.needed(target, [ledger.tally(cell.key) for cell in study.pilot()], PILOT_REPLICATIONS)
+            needed = target and study.needed(
+                target, [ledger.tally(cell.key) for cell in study.pilot()], PILOT_REPLICATIONS
+            )
             counts[study.name] = needed or [self.config["replications"]] * len(study.cells)
         return counts
 
@@ -102,5 +115,7 @@ class _Label:
 
 def _targets(node: Any) -> set[str]:
     if isinstance(node, dict):
-        return {node[key] for key in ("_target_", "risk_gap") if isinstance(node.get(key), str)}.union(*map(_targets, node.values()))
+        return {node[key] for key in ("_target_", "risk_gap") if isinstance(node.get(key), str)}.union(
+            *map(_targets, node.values())
+        )
     return set().union(*map(_targets, node)) if isinstance(node, list) else set()

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from drmst.adapters.alignment import align
@@ -39,7 +39,8 @@ def locate(path: Any) -> Any:
         return get_object(str(path))
     except (ImportError, ValueError) as error:
         raise ExperimentError(
-            f"Cannot load _target_ {path!r} ({error.__cause__ or error!r}). Write module.name, with the module in --config-dir."
+            f"Cannot load _target_ {path!r} ({error.__cause__ or error!r}). Write module.name, with the "
+            "module in --config-dir."
         ) from None
 
 
@@ -62,17 +63,25 @@ def is_batched(function: Any) -> bool:
     return getattr(getattr(function, "func", function), "batched", False)
 
 
-def loaded_modules(folders: list[Path]) -> list[ModuleType]:
-    """The user's modules that have been imported from these folders."""
+def send_with_tasks(targets: Sequence[str], folders: Sequence[Path]) -> list[Path]:
+    """Have the user's imported modules pickled whole, and return their files and those that hold `targets`."""
     installed = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
-    found = []
-    for name, module in sorted(sys.modules.copy().items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if file and name.split(".")[0] not in (*PACKAGES, "__main__", "__mp_main__"):
-            path = Path(file)
-            if any(map(path.is_relative_to, folders)) and not any(map(path.is_relative_to, installed)):
-                found.append(module)
-    return found
+    files = {
+        name: Path(file)
+        for name, module in sorted(sys.modules.copy().items())
+        if (file := getattr(module, "__dict__", {}).get("__file__"))
+        and name.split(".")[0] not in (*PACKAGES, "__main__", "__mp_main__")
+    }
+    named = [file for name, file in files.items() if any(target.startswith(f"{name}.") for target in targets)]
+    homes = [*folders, *(file.parent for file in named)]
+    own = {
+        name: file
+        for name, file in files.items()
+        if any(map(file.is_relative_to, homes)) and not any(map(file.is_relative_to, installed))
+    }
+    for name in own:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
+    return [*named, *own.values()]
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,9 @@ class FunctionProcess(Process):
             raise ExperimentError(f"A DGP must return a dict of arrays or a data frame, not a {type(data).__name__}.")
         columns = {name: np.asarray(column) if batch else np.asarray(column)[None] for name, column in data.items()}
         if not columns or any(column.ndim < 2 or len(column) != replications for column in columns.values()):
-            raise ExperimentError(f"A DGP's arrays must have shape {'(replications, n)' if batch else '(n,)'}, or a last axis more.")
+            raise ExperimentError(
+                f"A DGP's arrays must have shape {'(replications, n)' if batch else '(n,)'}, or a last axis more."
+            )
         return columns
 
     def risk_gap(self, models: tuple[Any, Any] | None) -> float | None:
@@ -120,7 +131,9 @@ class FunctionPair:
         if is_batched(self.function):
             return align(*map(to_fit, self.function(data)))
         count = len(next(iter(data.values())))
-        pairs = [align(*map(to_fit, self.function({name: column[r] for name, column in data.items()}))) for r in range(count)]
+        pairs = [
+            align(*map(to_fit, self.function({name: column[r] for name, column in data.items()}))) for r in range(count)
+        ]
         return _stack_fits([a for a, _ in pairs]), _stack_fits([b for _, b in pairs])
 
 
@@ -181,4 +194,6 @@ def _run_method(function: Callable[..., Any], contrast: Contrast, options: Optio
         taus = np.broadcast_to(tau, a.batch_shape).ravel().tolist()
         statistic, pvalue = np.transpose(list(map(figures, _singles(a), _singles(b), taus)))
     statistic, pvalue = (np.asarray(figure, float).reshape(a.batch_shape) for figure in (statistic, pvalue))
-    return Outcome(contrast.gap, statistic, np.where((pvalue >= 0) & (pvalue <= 1) & ~np.isnan(statistic), pvalue, np.nan))
+    return Outcome(
+        contrast.gap, statistic, np.where((pvalue >= 0) & (pvalue <= 1) & ~np.isnan(statistic), pvalue, np.nan)
+    )

@@ -14,7 +14,7 @@ from experiments.labels import value_text
 from experiments.performance import grid_dims
 from experiments.store.datasets import config_of, node_of
 from experiments.store.files import write_whole
-from experiments.studies.base import Map
+from experiments.tally import Map
 
 PAGE_ROWS = 300  # of each table on the page; the CSV files have them all
 LATEX_ROWS = 3000
@@ -30,9 +30,13 @@ def publish(datasets: Mapping[str, xr.Dataset], folder: Path, parallel_map: Map)
             write_whole(folder / "figures" / f"{study}_{name}.{kind}", content)
         if found:
             pictures[study].append({"caption": found[0], "png": base64.b64encode(found[1]["png"]).decode()})
-    sections = [{**_section(study, dataset, folder), "pictures": pictures[study]} for study, dataset in datasets.items()]
+    sections = [
+        {**_section(study, dataset, folder), "pictures": pictures[study]} for study, dataset in datasets.items()
+    ]
     first = next(iter(datasets.values()))
-    template = jinja2.Environment(loader=jinja2.PackageLoader("experiments", "."), autoescape=True).get_template("report.html.jinja")
+    template = jinja2.Environment(loader=jinja2.PackageLoader("experiments", "."), autoescape=True).get_template(
+        "report.html.jinja"
+    )
     facts = {"config": config_of(first), "attrs": first.attrs, "versions": json.loads(first.attrs["versions"])}
     write_whole(folder / "report.html", template.render(studies=sections, page_rows=PAGE_ROWS, **facts))
     return "\n\n".join(f"{section['name']}\n{tables.as_text(section['summary'])}" for section in sections)
@@ -40,7 +44,11 @@ def publish(datasets: Mapping[str, xr.Dataset], folder: Path, parallel_map: Map)
 
 def _section(study: str, dataset: xr.Dataset, folder: Path) -> dict[str, Any]:
     summary, cells, readable = tables.summary(dataset), tables.cells(dataset), tables.readable(dataset, LATEX_ROWS)
-    files = {".csv": tables.as_csv(cells), "_summary.csv": tables.as_csv(summary), "_summary.tex": tables.as_latex(summary)}
+    files = {
+        ".csv": tables.as_csv(cells),
+        "_summary.csv": tables.as_csv(summary),
+        "_summary.tex": tables.as_latex(summary),
+    }
     if len(cells) <= LATEX_ROWS:
         files[".tex"] = tables.as_latex(readable)
     for ending, content in files.items():
@@ -51,12 +59,16 @@ def _section(study: str, dataset: xr.Dataset, folder: Path) -> dict[str, Any]:
         "name": study,
         "node": node,
         "grid": {key: [value_text(key, value) for value in dataset[key].values.tolist()] for key in keys},
-        "ties": {key: values for key, values in node["grid"].items() if isinstance(values, dict) and "count" not in values},
+        "ties": {
+            key: values for key, values in node["grid"].items() if isinstance(values, dict) and "count" not in values
+        },
         "replications": " to ".join(dict.fromkeys(f"{int(count):,}" for count in (counts.min(), counts.max()))),
         "truths": dataset["truth"].to_series().value_counts().to_dict() if "truth" in dataset else {},
         "estimated": "risk_gap_mcse" in dataset and bool((dataset["risk_gap_mcse"] != 0).any()),
         "methods": {dim: dataset[dim].values.tolist() for dim in ("method", "penalty", "alpha") if dim in dataset.dims},
-        "repairs": {str(name): int(part.sum()) for name, part in dataset["repairs"].groupby("repair")} if "repairs" in dataset else {},
+        "repairs": {str(name): int(part.sum()) for name, part in dataset["repairs"].groupby("repair")}
+        if "repairs" in dataset
+        else {},
         "summary": summary,
         "cells": readable[:PAGE_ROWS],
         "rows": len(cells),

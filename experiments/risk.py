@@ -49,13 +49,17 @@ def solve(gap: Callable[[float], float | None], key: str, annotation: Any) -> fl
         previous = None
         for value in np.clip(sign * np.r_[0, 2.0 ** np.arange(-2, 7)], limits.low, limits.high):
             if (here := gap(float(value))) is None:
-                raise ExperimentError(f"Cannot solve for grid.{key}: this DGP and pair have no known risk gap. Give values.")
+                raise ExperimentError(
+                    f"Cannot solve for grid.{key}: this DGP and pair have no known risk gap. Give values."
+                )
             if abs(here) <= 1e-3 * ZERO_GAP:
                 return float(value)
             if previous is not None and previous[1] * here < 0:
                 return float(f"{brentq(gap, previous[0], value, xtol=1e-13):.12g}")
             previous = value, here
-    raise ExperimentError(f"No value of grid.{key} up to 64 makes the risk gap zero. Change the other keys, or give values.")
+    raise ExperimentError(
+        f"No value of grid.{key} up to 64 makes the risk gap zero. Change the other keys, or give values."
+    )
 
 
 def estimate_gap(process: Process, pair: Pair, stream: str) -> Gap:

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import yaml
-
 from experiments.config.resolve import Settings
 from experiments.plan import Plan
 from experiments.runner.backends import Pool, open_pool
@@ -36,7 +34,7 @@ def run_plan(plan: Plan, settings: Settings, command: str) -> Iterator[Finished]
     quick = settings.config["target_mcse"] is None and seconds_left(plan.jobs(), Ledger()) < SERIAL_SECONDS
     n_jobs = settings.n_jobs or (1 if quick else None)
     with open_pool(settings.backend, n_jobs) as pool, claim(folder, plan.manifest):
-        write_whole(folder / "config.yaml", yaml.safe_dump(plan.config, sort_keys=False, default_flow_style=None))
+        write_whole(folder / "config.yaml", plan.as_yaml())
         ledger = Ledger(folder / "checkpoints", plan.code)
         replications = plan.replications(ledger, pool)
         jobs = plan.jobs(replications)

@@ -36,7 +36,8 @@ def align(a: Fit, b: Fit) -> tuple[Fit, Fit]:
         raise ComparisonError(f"The fits have batch shapes {a.batch_shape} and {b.batch_shape}, which must be equal.")
     _check_kinds(a, b)
     b = _on_rows_of(a, b)
-    if not (a.weights is b.weights or np.array_equal(*(np.ones(a.rows) if f.weights is None else f.weights for f in (a, b)))):
+    first, second = (1.0 if fit.weights is None else fit.weights for fit in (a, b))
+    if first is not second and np.any(first != second):
         raise ComparisonError("The models were fitted with different frequency weights. Refit them with the same ones.")
     return _on_one_scale(a, b)
 
@@ -64,8 +65,10 @@ def _check_kinds(a: Fit, b: Fit) -> None:
 def _on_rows_of(a: Fit, b: Fit) -> Fit:
     first, second = a.index, b.index
     # Bare positions (an ndarray) say nothing about another fit's labels.
-    comparable = first is not None and second is not None and (
-        isinstance(first, np.ndarray) == isinstance(second, np.ndarray) or a.rows != b.rows
+    comparable = (
+        first is not None
+        and second is not None
+        and (isinstance(first, np.ndarray) == isinstance(second, np.ndarray) or a.rows != b.rows)
     )
     if not comparable:
         if a.rows != b.rows:
@@ -106,7 +109,8 @@ def _on_one_scale(a: Fit, b: Fit) -> tuple[Fit, Fit]:
                 return _with_jacobian(a, names[0]), _with_jacobian(b, names[1])
     differ = np.flatnonzero((first != second).reshape(-1, a.rows).any(0))
     raise ComparisonError(
-        f"The models have different responses, first in {name_rows((differ if a.index is None else a.index[differ])[:1])}. "
+        "The models have different responses, first in "
+        f"{name_rows((differ if a.index is None else a.index[differ])[:1])}. "
         "Both must explain the same values on the same rows; these are different variables or data sets, or a "
         f"transform other than {', '.join(filter(None, TRANSFORMS))}."
     )

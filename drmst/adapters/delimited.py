@@ -19,13 +19,18 @@ def read_cells(path: Path, encoding: str, separator: str | None) -> tuple[pd.Dat
     """The first cells of the file, by line from 1, and the separator."""
     with path.open(encoding=encoding, newline="") as file:
         head = "".join(itertools.islice(file, SAMPLE_LINES))
+    if not head.strip():
+        raise ComparisonError(f"{path} is empty.")
     if "\0" in head:
         raise UnicodeError
     if separator is None:
         declared = re.match(r'"?sep=(.)', head)  # Excel's own hint
         separator = declared[1] if declared else max(SEPARATORS, key=lambda choice: _regularity(head, choice))
         if _regularity(head, separator)[0] == 0:
-            raise ComparisonError(f"{path} does not split into columns at a comma, tab, semicolon or bar. Name its separator with --separator.")
+            raise ComparisonError(
+                f"{path} does not split into columns at a comma, tab, semicolon or bar. Name its separator "
+                "with --separator."
+            )
     rows = _split(head, separator)
     return pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object), separator
 
@@ -53,7 +58,9 @@ def read_body(path: Path, encoding: str, separator: str, header_line: int, width
             float_precision="round_trip",
         )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise ComparisonError(f"{path} has a row that does not fit its header ({str(error).strip()}). Check its quotes and separators.") from None
+        raise ComparisonError(
+            f"{path} has a row that does not fit its header ({str(error).strip()}). Check its quotes and separators."
+        ) from None
     return body.set_axis(range(header_line + 1, header_line + 1 + len(body)))
 
 

@@ -138,7 +138,9 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
             return _ARITHMETIC[type(op)](inner(operand))
         case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
             return _ARITHMETIC[type(op)](inner(left), inner(right))
-        case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(label))]) if name := _column_name(left):
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(label))]) if name := _column_name(
+            left
+        ):
             return _COMPARISONS[type(test)](np.asarray(labels(name, lag), object), label) * 1.0
         case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
             return _COMPARISONS[type(test)](inner(left), inner(right)) * 1.0
@@ -154,7 +156,8 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
                 f"Compute it as a column first. {suggest(function_name(node), ['lag', *FUNCTIONS])}"
             )
     raise ComparisonError(
-        f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. Compute it as a column first."
+        f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. Compute it as "
+        "a column first."
     )
 
 

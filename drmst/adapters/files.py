@@ -38,11 +38,15 @@ def read_table(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple
     except ComparisonError:
         raise
     except UnicodeError:
-        raise ComparisonError(f"{path} is not UTF-8 text. Save it as UTF-8, or pass --encoding, such as cp1252 or utf-16.") from None
+        raise ComparisonError(
+            f"{path} is not UTF-8 text. Save it as UTF-8, or pass --encoding, such as cp1252 or utf-16."
+        ) from None
     except ImportError as error:
         raise ComparisonError(f"{error} The project's extra .[files] has the readers for Excel and Parquet.") from None
     except Exception as error:  # each format's library has its own classes
-        raise ComparisonError(f"Cannot read {path} as a {path.suffix or 'text'} file ({error}). Check its format and ending.") from None
+        raise ComparisonError(
+            f"Cannot read {path} as a {path.suffix or 'text'} file ({error}). Check its format and ending."
+        ) from None
     table = pd.DataFrame({name: body.iloc[:, _place(name, header)] for name in needed})
     empty = body.isna().all(axis=1)
     table = _typed(table[~empty], options.decimal, dot_is_decimal)
@@ -61,7 +65,7 @@ def _read(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.D
         return body.set_axis(range(1, len(body) + 1)), list(map(str, body.columns)), True, []
     if suffix in WORKBOOKS:
         with pd.ExcelFile(path) as book:
-            name = options.sheet or book.sheet_names[0]
+            name = options.sheet or max(book.sheet_names, key=lambda name: _named(book, name, needed))
             if name not in book.sheet_names:
                 raise ComparisonError(f"{path} has no sheet {name!r}. {suggest(name, book.sheet_names)}")
             sheet = book.parse(name, header=None, keep_default_na=False, na_values=[""])
@@ -82,11 +86,22 @@ def _read(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.D
     return body, header, separator == ",", notes
 
 
+def _named(book: pd.ExcelFile, sheet: str, needed: Sequence[str]) -> int:
+    """How many of the needed columns a sheet names."""
+    head = book.parse(sheet, header=None, nrows=delimited.SAMPLE_LINES, keep_default_na=False)
+    return len(set(map(_folded, needed)) & {_folded(str(cell).strip()) for cell in head.values.flat})
+
+
 def _header(head: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str], list[str]]:
     """The header is the first line that names the most needed columns."""
-    lines = {int(line): ["" if pd.isna(cell) else str(cell).strip() for cell in row] for line, row in zip(head.index, head.values, strict=True)}
+    lines = {
+        int(line): ["" if pd.isna(cell) else str(cell).strip() for cell in row]
+        for line, row in zip(head.index, head.values, strict=True)
+    }
     wanted = set(map(_folded, needed))
-    line = max(lines, key=lambda line: (len(wanted & set(map(_folded, lines[line]))), sum(map(bool, lines[line]))), default=0)
+    line = max(
+        lines, key=lambda line: (len(wanted & set(map(_folded, lines[line]))), sum(map(bool, lines[line]))), default=0
+    )
     if not line or not any(lines[line]):
         raise ComparisonError("The file is empty.")
     return line, lines[line], [f"The header is on line {line}; the lines above it were skipped."] * (line > 1)
@@ -97,15 +112,25 @@ def _folded(name: str) -> str:
 
 
 def _place(name: str, header: list[str]) -> int:
-    places = [j for j, cell in enumerate(header) if cell == name] or [j for j, cell in enumerate(header) if _folded(cell) == _folded(name)]
+    places = [j for j, cell in enumerate(header) if cell == name] or [
+        j for j, cell in enumerate(header) if _folded(cell) == _folded(name)
+    ]
     if len(places) != 1:
-        problem = f"{len(places)} columns named {name!r}. Rename them." if places else f"no column {name!r}. {suggest(name, filter(None, header))}"
+        problem = (
+            f"{len(places)} columns named {name!r}. Rename them."
+            if places
+            else f"no column {name!r}. {suggest(name, filter(None, header))}"
+        )
         raise ComparisonError(f"The file has {problem}")
     return places[0]
 
 
 def _typed(table: pd.DataFrame, decimal: str | None, dot_is_decimal: bool) -> pd.DataFrame:
-    texts = {name: cells.tidy(column) for name, column in table.items() if column.dtype.kind == "O" and column.dtype != "category"}
+    texts = {
+        name: cells.tidy(column)
+        for name, column in table.items()
+        if column.dtype.kind == "O" and column.dtype != "category"
+    }
     marks = {name: cells.decimal_marks(text) for name, text in texts.items()}
     # A column that reads both ways, such as 1.234, follows the columns that read only one way.
     shown = {mark for found in marks.values() if len(found) == 1 for mark in found}

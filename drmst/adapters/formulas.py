@@ -11,6 +11,7 @@ import numpy as np
 
 from drmst.adapters.expressions import Expression, Need, from_tree, function_name, normalise, parse_tree
 from drmst.adapters.table import Sample
+from drmst.messages import some
 from drmst.models.regression import check_size
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
@@ -61,12 +62,18 @@ class Formula:
         import pandas as pd
 
         if len(sample.shape) > 1:
-            raise ComparisonError("On a batch of data sets, formulas take numeric terms only. Code the others as columns.")
+            raise ComparisonError(
+                "On a batch of data sets, formulas take numeric terms only. Code the others as columns."
+            )
         frame, aliases, widths = {}, {}, {}
         for j, (text, factor) in enumerate(factors.items()):
             values: Any
             if factor.wrapper == "C({})" or _is_label(factor, sample):
                 values = categories(factor.expression, sample)
+                if lone := values.categories[np.bincount(values.codes) == 1].tolist():
+                    sample.note(
+                        f"{text} is {some(list(map(repr, lone)), 3)} in one row only. Check for a typing error."
+                    )
                 widths[text] = max(len(values.categories) - 1, 1)
                 if factor.wrapper == "{}" and widths[text] >= MAX_UNMARKED_LEVELS:
                     raise ComparisonError(
@@ -76,7 +83,9 @@ class Formula:
             else:
                 values = sample.evaluate(factor.expression)
             frame[f"f{j}_"], aliases[text] = values, factor.wrapper.replace("{}", f"f{j}_", 1)
-        check_size(sum(int(np.prod([widths.get(f.text, 1) for f in term], dtype=float)) for term in self.terms), sample.nobs)
+        check_size(
+            sum(int(np.prod([widths.get(f.text, 1) for f in term], dtype=float)) for term in self.terms), sample.nobs
+        )
         spec = " + ".join(["0", *(":".join(aliases[f.text] for f in term) or "1" for term in self.terms)])
         try:
             matrix = formulaic.model_matrix(spec, pd.DataFrame(frame), context={}, na_action="raise", output="numpy")
@@ -92,7 +101,9 @@ def categories(expression: Expression, sample: Sample) -> Any:
     import pandas as pd
 
     column = expression.column
-    return pd.Categorical(sample.evaluate(expression) if column is None else sample.raw(*column)).remove_unused_categories()
+    return pd.Categorical(
+        sample.evaluate(expression) if column is None else sample.raw(*column)
+    ).remove_unused_categories()
 
 
 def _is_label(factor: Factor, sample: Sample) -> bool:
@@ -110,7 +121,9 @@ def _parse(text: str) -> Formula:
 
     outside_calls = _outside_calls(text)
     if power := re.search(r"([\w.]+)\s*\*\*\s*(\d+)", outside_calls):
-        raise ComparisonError(f"In a formula {power[0]} means just {power[1]}. Write I({power[1]}**{power[2]}) for a power.")
+        raise ComparisonError(
+            f"In a formula {power[0]} means just {power[1]}. Write I({power[1]}**{power[2]}) for a power."
+        )
     longest = max(part.count("*") for part in re.split(r"[+~](?![^(]*\))", outside_calls))
     if longest > MAX_OPERATORS or re.search(r"\*\*\s*(\d\d|[5-9])", outside_calls):
         raise ComparisonError(f"{text[:80]!r} has interactions of too high an order. List the terms that you need.")
@@ -124,8 +137,14 @@ def _parse(text: str) -> Formula:
     left, right = ([tuple(filter(None, map(_factor, term.factors))) for term in side] for side in sides)
     offsets = [term for term in right if any(factor.wrapper == "offset" for factor in term)]
     terms = tuple(term for term in right if term not in offsets)
-    if not terms or any(len(term) > 1 for term in offsets) or (left and (not left[0] or left[0][0].wrapper not in ("{}", "C({})"))):
-        raise ComparisonError(f"{text!r} needs a column on the left, a term on the right, and each offset() on its own.")
+    if (
+        not terms
+        or any(len(term) > 1 for term in offsets)
+        or (left and (not left[0] or left[0][0].wrapper not in ("{}", "C({})")))
+    ):
+        raise ComparisonError(
+            f"{text!r} needs a column on the left, a term on the right, and each offset() on its own."
+        )
     return Formula(left[0][0].expression if left else None, terms, tuple(term[0].expression for term in offsets))
 
 

@@ -15,16 +15,22 @@ from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 
-def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any) -> tuple[list[Fit], list[Array | None]]:
+def make_fits(
+    models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any
+) -> tuple[list[Fit], list[Array | None]]:
     """Each model's fit, and the cluster codes of its rows. Those not yet fitted share their complete rows."""
     models = [Regression(model, family) if isinstance(model, str) else model for model in models]
     unfitted = [model for model in models if isinstance(model, Specification)]
     made: dict[int, tuple[Fit, Array | None]] = {}
     if unfitted and (is_table(data) or not all(isinstance(model, Custom) for model in unfitted)):
         data = as_table(data)
-        labels = data.index if is_pandas(data, "DataFrame") else np.arange(min(map(np.shape, data.values()), key=len)[-1])
+        labels = (
+            data.index if is_pandas(data, "DataFrame") else np.arange(min(map(np.shape, data.values()), key=len)[-1])
+        )
         groups = _codes(_by_row(cluster, "cluster", data, labels))
-        fits, sample = fit_together(unfitted, data, groups, _frequencies(_by_row(weights, "weights", data, labels), labels))
+        fits, sample = fit_together(
+            unfitted, data, groups, _frequencies(_by_row(weights, "weights", data, labels), labels)
+        )
         groups = None if groups is None else np.unique(groups[sample.rows], return_inverse=True)[1]
         made = {id(model): (fit, groups) for model, fit in zip(unfitted, fits, strict=True)}
     found = [made.get(id(model)) or _already_fitted(model, data, weights, cluster) for model in models]
@@ -48,7 +54,9 @@ def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> tuple[
         fit = replace(fit, weights=given)
     groups = _codes(_by_row(cluster, "cluster", data, labels))
     if groups is not None and (groups < 0).any():
-        raise ComparisonError(f"cluster is missing in {name_rows(labels[groups < 0])}. Fill it in, or refit without them.")
+        raise ComparisonError(
+            f"cluster is missing in {name_rows(labels[groups < 0])}. Fill it in, or refit without them."
+        )
     return fit, groups
 
 
@@ -89,7 +97,8 @@ def _frequencies(weights: Any, labels: Any) -> Array | None:
     weights = as_numbers(weights, "weights")
     if (bad := ~(np.isfinite(weights) & (weights >= 0) & (weights == np.round(weights)))).any():
         raise ComparisonError(
-            f"weights are frequencies, whole numbers that say how often a row occurs, but not in {name_rows(labels[bad])}. "
+            "weights are frequencies, whole numbers that say how often a row occurs, but not in "
+            f"{name_rows(labels[bad])}. "
             "Sampling weights are not supported; for precision weights, compare statsmodels WLS fits."
         )
     return weights

@@ -17,7 +17,7 @@ from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 _CURRENCY = "$\u20ac\u00a3"
-LOOKS_NUMERIC = f"\\s*[-+\u2212(]?[{_CURRENCY}]?[\\d.,' \u00a0]*\\d[.,]?(?:[eE][-+]?\\d+)?\\s*[%){_CURRENCY}]?\\s*"
+LOOKS_NUMERIC = f"\\s*[-+\u2212(]?[{_CURRENCY}]?[\\d.,' \u00a0]*\\d[.,]?(?:[eE][-+]?\\d+)?\\s*[-%){_CURRENCY}]?\\s*"
 
 
 def is_pandas(value: Any, *kinds: str) -> bool:
@@ -64,9 +64,15 @@ class Sample:
         names = list(self.table.keys())
         for name in {name for name, _ in self.needs}:
             if (count := names.count(name)) != 1:
-                problem = f"{count} columns are named {name!r}. Rename them." if count else f"The data have no column {name!r}. {suggest(name, names)}"
+                problem = (
+                    f"{count} columns are named {name!r}. Rename them."
+                    if count
+                    else f"The data have no column {name!r}. {suggest(name, names)}"
+                )
                 raise ComparisonError(problem)
-        self.shape = (len(self.table),) if self.framed else min(map(np.shape, self.table.values()), key=lambda s: len(s) or 9)
+        self.shape = (
+            (len(self.table),) if self.framed else min(map(np.shape, self.table.values()), key=lambda s: len(s) or 9)
+        )
         self.lagged = any(lag for _, lag in self.needs)
         self.time_series = self.lagged or (self.framed and is_time_index(self.table.index))
         self.rows = self._complete_rows()
@@ -95,6 +101,10 @@ class Sample:
             return self.table.iloc[self.rows]
         return {name: self.raw(name, 0) for name in self.table}
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     def raw(self, name: str, lag: int) -> Any:
         if self.framed:
             return self.table[name].array[self._source(lag)]
@@ -117,7 +127,13 @@ class Sample:
         if self.is_text(name):
             import pandas as pd
 
-            if pd.api.types.infer_dtype(np.asarray(values)) not in ("floating", "integer", "mixed-integer-float", "boolean", "decimal"):
+            if pd.api.types.infer_dtype(np.asarray(values)) not in (
+                "floating",
+                "integer",
+                "mixed-integer-float",
+                "boolean",
+                "decimal",
+            ):
                 self.refuse_numbers_as_text(name)
                 raise ComparisonError(f"Column {name!r} holds text, such as {values[0]!r}, where numbers are needed.")
         return np.asarray(values, float)
@@ -141,10 +157,14 @@ class Sample:
         text = self.table[name].dropna().astype(str)
         distinct = text.drop_duplicates()
         numeric = distinct.str.fullmatch(LOOKS_NUMERIC)
-        if len(distinct) == 0 or numeric.mean() < 0.5:
+        if len(distinct) == 0 or max(numeric.mean(), text.isin(distinct[numeric]).mean()) < 0.5:
             return
         stray = text[text.isin(distinct[~distinct.str.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")])]
-        where = f"{stray.iloc[0]!r} in {name_rows(stray.index)} is not a plain number" if len(stray) else "it is stored as text"
+        where = (
+            f"{stray.iloc[0]!r} in {name_rows(stray.index)} is not a plain number"
+            if len(stray)
+            else "it is stored as text"
+        )
         raise ComparisonError(
             f"Column {name!r} looks numeric, but {where}. Correct it (a decimal comma, a unit, a code for "
             f"missing), or write C({name}) if its values are categories."
@@ -196,7 +216,11 @@ class Sample:
         missing, gaps = np.zeros(total, bool) if self.groups is None else self.groups < 0, []
         for name, lag in self.needs if len(self.shape) == 1 else ():
             column = self.table[name]
-            absent = np.asarray(column.isna()) if self.framed else np.isnan(as_numbers(column, name)).reshape(total, -1).any(1)
+            absent: Any = (
+                np.asarray(column.isna())
+                if self.framed
+                else np.isnan(as_numbers(column, name)).reshape(total, -1).any(1)
+            )
             if absent.any():
                 missing |= absent[self._earlier(lag)] if lag else absent
                 gaps.append(name)
@@ -209,7 +233,10 @@ class Sample:
             )
         keep &= ~missing if self.frequencies is None else ~missing & (self.frequencies > 0)
         if not keep.any():
-            raise ComparisonError("No row is complete for all the models. Check for empty columns and long lags.")
+            cause = (
+                f"Values are missing in {', '.join(dict.fromkeys(gaps))}." if gaps else "Check the lags and weights."
+            )
+            raise ComparisonError(f"No row is complete for all the models. {cause}")
         if self._order is not None:
             self.notes.append("Rows were put in time order.")
             return self._order[keep[self._order]]

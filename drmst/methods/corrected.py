@@ -41,7 +41,9 @@ def corrected(contrast: Contrast, options: Options) -> Outcome:
     error = np.sqrt(variance / n)
     t, margin = difference / error, -special.stdtrit(df, options.alpha / 2) * error
     pvalue = 2 * special.stdtr(df, -np.abs(t))
-    return Outcome(difference, t, pvalue, long_run, True, stage_one if options.pretest else None, margin, details={"df": df})
+    return Outcome(
+        difference, t, pvalue, long_run, True, stage_one if options.pretest else None, margin, details={"df": df}
+    )
 
 
 def _leverage(fit: Fit, dependence: Dependence) -> Array:

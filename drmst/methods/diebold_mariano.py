@@ -14,4 +14,6 @@ def diebold_mariano(contrast: Contrast, options: Options) -> Outcome:
     df = (contrast.nobs if dependence.clusters is None else 1 / dependence.linked_share) - 1
     t = contrast.mean / error
     margin = -special.stdtrit(df, options.alpha / 2) * error
-    return Outcome(contrast.mean, t, 2 * special.stdtr(df, -np.abs(t)), contrast.centred, margin=margin, details={"df": df})
+    return Outcome(
+        contrast.mean, t, 2 * special.stdtr(df, -np.abs(t)), contrast.centred, margin=margin, details={"df": df}
+    )

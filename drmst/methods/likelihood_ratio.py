@@ -16,7 +16,11 @@ def robust_lr(contrast: Contrast, options: Options) -> Outcome:
         raise ComparisonError(
             "The smaller model lies on a boundary of the larger, where robust_lr's law fails. Use boundary_lr."
         )
-    if nesting is None and (a.n_params == b.n_params or (has_design(a) and has_design(b))) and not contrast.identical.all():
+    if (
+        nesting is None
+        and (a.n_params == b.n_params or (has_design(a) and has_design(b)))
+        and not contrast.identical.all()
+    ):
         raise ComparisonError("robust_lr is for nested models, and these are not nested. Use method='auto'.")
     larger = -1 if a.n_params > b.n_params else 1
     gain = np.maximum(2 * contrast.nobs * larger * contrast.gap, 0)

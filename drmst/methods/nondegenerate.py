@@ -29,8 +29,10 @@ def nondegenerate(contrast: Contrast, options: Options) -> Outcome:
     # J's law is the same for u and -u and for any order, so one form is used, and swapping models mirrors.
     u = np.take_along_axis(v, np.argsort(-np.abs(v), -1), -1)
     u = u * (np.sign(u[..., :1]) / np.sqrt(square)[..., None])
-    scaled = (stacked(part, 0) for part in (np.abs(total) / np.sqrt(square), spread / square))
-    found = _search(stacked(u, 1), *scaled, normal_critical_value(options.alpha), *_points(v.shape[-1]))
+    distance, relative_spread = (stacked(part, 0) for part in (np.abs(total) / np.sqrt(square), spread / square))
+    found = _search(
+        stacked(u, 1), distance, relative_spread, normal_critical_value(options.alpha), *_points(v.shape[-1])
+    )
     z, constant = found.reshape(2, *total.shape)
     statistic = total / np.sqrt(spread + constant * square)
     details = {"constant": constant, "trace": v.sum(-1), "sum_of_squares": square}
@@ -48,12 +50,16 @@ def _points(dimension: int) -> tuple[Array, Array, Array]:
     normal = special.ndtri(qmc.Sobol(dimension, rng=np.random.default_rng(0)).random(POINTS).T + 2.0**-31)
     weights = np.exp(-0.5 * (STRETCH**2 - 1) * normal[0] ** 2)
     normal[0] *= STRETCH
-    lead, squares, weights = (np.ascontiguousarray(part, np.float32) for part in (normal[0], normal**2, weights / weights.sum()))
+    lead, squares, weights = (
+        np.ascontiguousarray(part, np.float32) for part in (normal[0], normal**2, weights / weights.sum())
+    )
     return lead, squares, weights
 
 
 @kernel
-def _search(u: Array, total: Array, spread: Array, critical: float, lead: Array, squares: Array, weights: Array) -> Array:
+def _search(
+    u: Array, total: Array, spread: Array, critical: float, lead: Array, squares: Array, weights: Array
+) -> Array:
     """For each replication: the normal critical value of the level at which it just rejects, and c*."""
     out = np.full((2, len(u)), np.nan)
     points = np.empty((5, lead.size), np.float32)

@@ -50,7 +50,9 @@ def _linear_part(fit: Fit) -> tuple[Index, Array]:
     """The design, and the response less any offset."""
     model = fit.model
     linear = model and model.family and model.family.is_linear and has_design(fit)
-    if not (model and linear and isinstance(model.loss, IndexLoss)) or model.indexes[-1].offset is not None and len(model.indexes) > 1:
+    if not (model and linear and isinstance(model.loss, IndexLoss)) or (
+        model.indexes[-1].offset is not None and len(model.indexes) > 1
+    ):
         raise ComparisonError("The ratio rule is for two unweighted linear regressions. Use method='auto'.")
     index, y = model.indexes[0], model.loss.data[0]
     return Index(index.names, index.design), y if index.offset is None else y - index.offset

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,8 @@ def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = N
         means = columns[:, 1:].mean(-1)
         columns[:, 1:] -= means[..., None]
         basis[poor, 0, 1:] = -means
-    triangle, kept = np.linalg.qr(columns.mT, "r"), list(range(len(names)))
+    triangle: Any = np.linalg.qr(columns.mT, "r")
+    kept = list(range(len(names)))
     noise = np.maximum(noise, ALIASED * np.linalg.norm(triangle, axis=-2))
     while (aliased := np.abs(np.diagonal(triangle, 0, -2, -1)) <= noise[:, kept]).all(0).any() and poor.all():
         first = aliased.all(0).argmax()
@@ -101,13 +103,13 @@ def spans(outer: Index, inner: Index) -> bool:
         return False
     targets = [inner.design]
     if not _same_offset(outer, inner):
-        shifts = [0.0 if index.offset is None else index.offset for index in (inner, outer)]
-        targets.append(np.subtract(*shifts)[:, None])
+        own, other = (0.0 if index.offset is None else index.offset for index in (inner, outer))
+        targets.append(np.subtract(own, other)[:, None])
     white = outer.whitener
     for target in targets:
         along = white @ cross_sums(outer.design, target)
         length = np.vecdot(target, target)
-        if (np.vecdot(along, along, axis=-2) < (1 - 1e-6) * length).any():
+        if (np.square(along).sum(-2) < (1 - 1e-6) * length).any():
             return False
         rest = (white.mT @ along).mT @ outer.design - target
         if (np.vecdot(rest, rest) > ALIASED**2 * length).any():

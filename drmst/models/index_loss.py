@@ -51,16 +51,18 @@ class IndexLoss:
         return self.data[0].shape[-1]
 
     def evaluate(self, params: Array) -> Evaluation:
-        return self._summarise(self._jet(params), params)
+        return self.summarise(self._jet(params), params)
 
     def row_terms(self, params: Array) -> RowTerms:
-        jet = self._jet(params)
+        return self.terms(self._jet(params), params)
+
+    def terms(self, jet: Jet, params: Array) -> RowTerms:
         score = np.empty((*params.shape, self.rows))
         for j, (index, span) in enumerate(zip(self.indexes, self.spans, strict=True)):
             slope = self._by_row(jet.first.get(j, 0.0), len(params))[:, None]
             np.multiply(1.0 if index.design is None else index.design, slope, out=score[:, span])
         loss = jet.value if self.constant is None else jet.value + self.constant
-        return RowTerms(self._summarise(jet, params), loss, score)
+        return RowTerms(self.summarise(jet, params), loss, score)
 
     def replications(self, which: Array) -> IndexLoss:
         data: Any = tuple(pick(part, which) for part in self.data)
@@ -76,11 +78,14 @@ class IndexLoss:
             constant=None if self.constant is None else self.constant[..., rows],
         )
 
+    def unweighted(self) -> IndexLoss:
+        return replace(self, weights=None)
+
     def _jet(self, params: Array) -> Jet:
         values = [index.value(params[:, span]) for index, span in zip(self.indexes, self.spans, strict=True)]
         return self.row_loss(self.data, values)
 
-    def _summarise(self, jet: Jet, params: Array) -> Evaluation:
+    def summarise(self, jet: Jet, params: Array) -> Evaluation:
         count, size = params.shape
         gradient, hessian = np.zeros((count, size)), np.zeros((count, size, size))
         for j, slope in jet.first.items():

@@ -27,14 +27,16 @@ def solve_linear(loss: IndexLoss) -> tuple[Array, RowTerms]:
     hessian[:, :p, :p] = gram / variance[:, None, None] if gaussian else 2 * gram
     if gaussian:
         hessian[:, p, p] = 0.5
-        params, value = np.column_stack([coefficients, np.log(variance)]), 0.5 * np.log(2 * np.pi * np.e * variance)
+        params, value = np.column_stack([coefficients, np.log(variance)]), 0.5 * (np.log(2 * np.pi * variance) + 1)
     if loss.constant is not None:
         rows += loss.constant
     return params, RowTerms(Evaluation(value, np.zeros((count, size)), hessian, 1.0), rows, score)
 
 
 @vector_kernel
-def _rows(design: Array, target: Array, weights: Array, coefficients: Array, loss: Array, score: Array, variance: Array) -> None:
+def _rows(
+    design: Array, target: Array, weights: Array, coefficients: Array, loss: Array, score: Array, variance: Array
+) -> None:
     p, n = design.shape[1:]
     for r in range(len(loss)):
         x, y, miss = design[min(r, len(design) - 1)], target[min(r, len(target) - 1)], loss[r]

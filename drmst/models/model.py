@@ -13,7 +13,7 @@ from drmst.models.index_loss import RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, as_jet, variables
 from drmst.numerics.linalg import failed, whitener
-from drmst.numerics.newton import Evaluation, Objective, Solution, Stop, held_on_bounds, minimise, without
+from drmst.numerics.newton import TOLERANCE, Evaluation, Objective, Solution, Stop, held_on_bounds, minimise, without
 from drmst.status import ComparisonError, Status, flag
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ class Loss(Objective, Protocol):
     def row_terms(self, params: Array) -> RowTerms: ...
 
     def take(self, rows: Array | slice) -> Self: ...
+
+    def unweighted(self) -> Self: ...
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Model:
     bounds: tuple[Array, Array] | None = None
     basis: Array | None = None
     regulariser: Regulariser | None = None
+    tolerance: float = TOLERANCE
     family: Family | None = None
     terms: frozenset[str] = frozenset()
 
@@ -77,7 +80,7 @@ class Model:
         """
         with np.errstate(all="ignore"):
             objective = self.loss if self.regulariser is None else _Regularised(self)
-            solution = None if solved else minimise(objective, self.start, self.bounds)
+            solution = None if solved else minimise(objective, self.start, self.bounds, self.tolerance)
             estimate = self.start if solution is None else solution.params
             plain, loss, score = solved or self.loss.row_terms(estimate)
             total = plain if self.regulariser is None else _Regularised(self).add(plain, estimate)

@@ -15,7 +15,7 @@ from drmst.models.model import Model, Regulariser
 from drmst.models.regression import check_size
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, unit_diagonal, whitener
-from drmst.numerics.newton import Evaluation
+from drmst.numerics.newton import STRICT, Evaluation
 from drmst.status import ComparisonError, Status
 
 Function = Callable[[Array], Array]
@@ -46,7 +46,9 @@ def fit_function(
         nobs = loss(start).shape[-1] if weights is None else round(float(weights.sum()))
     check_size(len(names), nobs)
     objective.check_derivatives(start)
-    fit = Model(objective, start, names, nobs, batch_shape, bounds, regulariser=regulariser).fit(weights=weights, **description)
+    fit = Model(objective, start, names, nobs, batch_shape, bounds, regulariser=regulariser, tolerance=STRICT).fit(
+        weights=weights, **description
+    )
     assert fit.model is not None
     if np.all(fit.status == Status.OK):  # an error can vanish at the start, where parameters are often 0 or 1
         objective.check_derivatives(fit.model.start)
@@ -87,6 +89,9 @@ class NumericalLoss:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, rows=current[rows], weights=weights, hessian=None)
 
+    def unweighted(self) -> NumericalLoss:
+        return replace(self, weights=None)
+
     def check_derivatives(self, params: Array) -> None:
         """Raise if a supplied score or Hessian disagrees with the loss."""
         if self.score is None and self.hessian is None:
@@ -105,7 +110,7 @@ class NumericalLoss:
             ("score", score_error, "each row's gradient of the loss, not of the log-likelihood"),
             ("hessian", hessian_error, "the Hessian of the mean loss, not of the sum"),
         ):
-            if (wrong := np.flatnonzero((error > AGREEMENT[name]).any(0))).size:
+            if getattr(self, name) is not None and (wrong := np.flatnonzero((error > AGREEMENT[name]).any(0))).size:
                 raise ComparisonError(
                     f"The supplied {name} disagrees with the loss at parameter {wrong[0] + 1} of {params.shape[-1]}. "
                     f"It must be {meaning}. Correct it, or leave it out."
@@ -150,9 +155,11 @@ class NumericalLoss:
         for _ in range(25):
             step = length[:, None] * axis
             ahead, behind = self._call(self.loss, params + 2 * step), self._call(self.loss, params - 2 * step)
-            bend = np.sqrt(np.mean((ahead + behind - 2 * loss) ** 2, -1)) / (4 * BEND * unit)
-            slope = np.sqrt(np.mean((ahead - behind) ** 2, -1)) / (4 * np.sqrt(BEND) * unit)
-            excess = np.maximum(np.sqrt(bend), slope / 3)
+            bend = np.sqrt(np.mean((ahead + behind - 2 * loss) ** 2, -1)) / 4
+            slope = np.sqrt(np.mean((ahead - behind) ** 2, -1)) / 4
+            excess = np.maximum(np.sqrt(bend / (BEND * unit)), slope / (3 * np.sqrt(BEND) * unit))
+            # Where rows barely differ, as at a logit's start, the bend must still stand clear of rounding.
+            excess = np.minimum(excess, np.sqrt(bend / (1e-9 * np.abs(loss).mean(-1))))
             undefined = ~np.isfinite(excess) & np.isfinite(unit)
             ceiling = np.where(undefined, length / 4, ceiling)
             wanted = np.where(np.isfinite(excess), length / np.clip(excess, 1e-3, 1e3), length)

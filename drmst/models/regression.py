@@ -73,7 +73,9 @@ def fit_indexes(
             finite = np.isfinite(loss.data[0].sum(-1) + mean.gram.sum((-2, -1)))
             status = flag(status, finite & np.isnan(start[:, 0]), Status.SINGULAR)
             status = flag(status, finite & np.isneginf(start[:, -1]), Status.EXACT_FIT)
-    model = replace(index_model(loss, start, y.shape[:-1], weights, regulariser), basis=_basis(loss.indexes), family=family)
+    model = replace(
+        index_model(loss, start, y.shape[:-1], weights, regulariser), basis=_basis(loss.indexes), family=family
+    )
     return model.fit(status, solved, kind=family.kind, response=y, weights=weights, **description)
 
 

@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compiler(*liberties: str) -> Callable[[Function], Function]:
     """Compile on first use and keep the result on disk. NaN and division by zero behave as in NumPy."""
-    return numba.njit(cache=True, error_model="numpy", fastmath=set(liberties))
+    compiler: Any = numba.njit(cache=True, error_model="numpy", fastmath=set(liberties))
+    return compiler
 
 
 kernel = _compiler()

@@ -49,9 +49,7 @@ def log_tails(x: Array, weights: Array, df: Array, ncp: Array) -> Array:
 
 
 @kernel
-def _log_upper_tail(
-    x: float, ratio: Array, df: Array, ncp: Array, bounded: bool, pole: Array, shift: Array
-) -> float:
+def _log_upper_tail(x: float, ratio: Array, df: Array, ncp: Array, bounded: bool, pole: Array, shift: Array) -> float:
     """`ratio` is 2 w in units that put the branch point at 1. `pole` and `shift` are work space."""
     saddle, height, width = _saddle(x, ratio, df, ncp, bounded, pole, shift)
     if height < -1e17:  # the integral's logarithm is lost in rounding

@@ -10,6 +10,7 @@ from drmst.numerics.linalg import failed, solve_whitened, unit_diagonal, whitene
 
 # On the Newton decrement. One more step is taken after it is met, which squares the error.
 TOLERANCE = 1e-10
+STRICT = 1e-13  # for losses of any shape, whose error may be a large multiple of that square
 MAX_EVALUATIONS = 300
 
 
@@ -39,7 +40,9 @@ class Solution(NamedTuple):
     last_hessian: Array  # before that step
 
 
-def minimise(objective: Objective, start: Array, bounds: tuple[Array, Array] | None = None) -> Solution:
+def minimise(
+    objective: Objective, start: Array, bounds: tuple[Array, Array] | None = None, tolerance: float = TOLERANCE
+) -> Solution:
     """Find a stationary point near each row of `start` (r, p), descending all the way, within `bounds`."""
     count, size = start.shape
     out = Solution(start.copy(), np.full(count, Stop.GAVE_UP), np.zeros_like(start), np.zeros((count, size, size)))
@@ -50,7 +53,9 @@ def minimise(objective: Objective, start: Array, bounds: tuple[Array, Array] | N
         here = objective.evaluate(trial)
         new_step, decrement = _newton_step(here, trial, bounds)
         # Close to the minimum, rounding in the value must not veto a good step.
-        accepted = (here.value <= value + 1e-12 * here.unit) & np.isfinite(decrement + here.value)
+        accepted = (here.value <= value + 1e-12 * here.unit + 1e-14 * np.abs(value)) & np.isfinite(
+            decrement + here.value
+        )
         if evaluation == 0:
             floor = floor + 1e-16 * here.unit
             out.stop[~accepted], running = Stop.BAD_START, accepted
@@ -60,7 +65,7 @@ def minimise(objective: Objective, start: Array, bounds: tuple[Array, Array] | N
         trial = params + length[:, None] * step
         if bounds is not None:
             trial = np.clip(trial, *bounds)
-        converged = running & accepted & (decrement <= TOLERANCE * (here.unit + floor))
+        converged = running & accepted & (decrement <= tolerance * (here.unit + floor))
         finished = converged | (running & (length < 1e-14))
         if finished.any():
             done = places[converged]
@@ -74,7 +79,7 @@ def minimise(objective: Objective, start: Array, bounds: tuple[Array, Array] | N
         if left <= 0.6 * len(running):  # worth a copy of the data
             keep = np.flatnonzero(running)
             objective = objective.replications(keep)
-            state = (places, running, params, trial, step, value, length, floor)
+            state: tuple[Array, ...] = (places, running, params, trial, step, value, length, floor)
             places, running, params, trial, step, value, length, floor = (part[keep] for part in state)
     out.params[places[running]] = params[running]
     return out

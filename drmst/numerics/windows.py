@@ -21,7 +21,7 @@ def lag_window_sums(series: Array, tau: Array, bartlett: Array) -> Array:
 
 
 @kernel
-def _slide(x: Array, first: int, width: int, out: Array) -> None:
+def _slide(x: Array, first: int | np.int64, width: int, out: Array) -> None:
     """out_i = the sum of x[first + i : first + i + width], for first <= 0 and x zero beyond its ends."""
     total = 0.0
     for j in range(min(first + width - 1, x.size)):

@@ -40,7 +40,15 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
 
 def latex_table(header: Sequence[str], rows: Rows) -> str:
     head, *body = (" & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
-    lines = [rf"\begin{{tabular}}{{{'l' * len(header)}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    lines = [
+        rf"\begin{{tabular}}{{{'l' * len(header)}}}",
+        r"\hline",
+        head,
+        r"\hline",
+        *body,
+        r"\hline",
+        r"\end{tabular}",
+    ]
     return "\n".join(lines)
 
 
@@ -48,4 +56,6 @@ def html_table(header: Sequence[str], rows: Rows) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-    return f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
+    return (
+        f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
+    )

@@ -73,7 +73,10 @@ def _rows(result: Comparison) -> list[tuple[str, str]]:
         dependence = f"tau = {result.tau}" if np.ndim(result.tau) == 0 else "tau chosen for each"
     rows.append(("Rows", f"{result.nobs:,}; {dependence}; alpha = {result.alpha:g}"))
     if np.ndim(result.decision):
-        return rows + [(f"Decision {label}", f"{np.mean(result.decision == label):.4f}") for label in ("A", "B", "neither", "failed")]
+        return rows + [
+            (f"Decision {label}", f"{np.mean(result.decision == label):.4f}")
+            for label in ("A", "B", "neither", "failed")
+        ]
     test, level = result.difference_test, f"{100 * (1 - result.alpha):g}%"
 
     def estimate(value: float, interval: tuple[float, float]) -> str:
@@ -89,9 +92,14 @@ def _stage_rows(result: Comparison) -> list[tuple[str, str]]:
     first, golden = result.variance_test, result.two_stage
     rows = [("Stage two" if first else "Test", _test_text(result))]
     if golden is not None:
-        rows = [("Golden's stage two", f"{_test_text(golden)}; his test selects {golden.decision}"), ("Corrected stage two", rows[0][1])]
+        rows = [
+            ("Golden's stage two", f"{_test_text(golden)}; his test selects {golden.decision}"),
+            ("Corrected stage two", rows[0][1]),
+        ]
     label = "Stage one" if golden is None else "Golden's stage one"
-    return rows if first is None else [(label, f"n sigma^2 = {first.statistic:.4g}, {format_pvalue(first.pvalue)}"), *rows]
+    return (
+        rows if first is None else [(label, f"n sigma^2 = {first.statistic:.4g}, {format_pvalue(first.pvalue)}"), *rows]
+    )
 
 
 def _test_text(result: Comparison) -> str:

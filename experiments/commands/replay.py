@@ -57,7 +57,9 @@ def _find_cell(study: ErrorRates, chosen: dict[str, Any]) -> int:
             raise ExperimentError(f"Say which {key}, as in {key}={labels[0]}. {USAGE}")
         value = chosen.get(key, labels[0])
         text = isinstance(labels[0], str)
-        matches = np.flatnonzero([label == value for label in labels] if text else np.isclose(labels, check(key, value, float), 1e-5, 0))
+        matches = np.flatnonzero(
+            [label == value for label in labels] if text else np.isclose(labels, check(key, value, float), 1e-5, 0)
+        )
         if not matches.size:
             raise ExperimentError(f"The run has no {key}={value}. {suggest(value, labels)}")
         places.append(matches[0] if text else np.abs(np.subtract(labels, check(key, value, float))).argmin())

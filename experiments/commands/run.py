@@ -1,8 +1,6 @@
 import shlex
 from argparse import Namespace
 
-import yaml
-
 from drmst.reporting.markup import text_table
 from experiments.config.catalogue import Catalogue
 from experiments.config.resolve import Settings, resolve
@@ -18,15 +16,20 @@ MACHINE_KEYS = ("n_jobs", "backend", "output_dir")  # no result depends on these
 def main(arguments: Namespace) -> int:
     settings = resolve(arguments.settings, Catalogue(arguments.config_dir))
     plan = Plan(settings.config, arguments.config_dir)
-    if arguments.cfg:
-        print(yaml.safe_dump(plan.config, sort_keys=False, default_flow_style=None), end="")
-    elif arguments.dry_run:
-        print(dry_run(plan, settings))
-    else:
+    if not show_instead(plan, settings, arguments):
         with run_plan(plan, settings, reproducing_command(arguments)) as finished:
             print(finished.summary)
             print(f"\nResults are in {finished.folder}: report.html, figures/, tables/ and a .nc file for each study.")
     return 0
+
+
+def show_instead(plan: Plan, settings: Settings, arguments: Namespace) -> bool:
+    """Answer --cfg or --dry-run, if either was given."""
+    if arguments.cfg:
+        print(plan.as_yaml(), end="")
+    elif arguments.dry_run:
+        print(dry_run(plan, settings))
+    return arguments.cfg or arguments.dry_run
 
 
 def reproducing_command(arguments: Namespace) -> str:
@@ -52,5 +55,7 @@ def dry_run(plan: Plan, settings: Settings) -> str:
 
 
 def _duration(seconds: float) -> str:
-    size, unit = next((pair for pair in ((86400, "days"), (3600, "hours"), (60, "minutes")) if seconds >= 2 * pair[0]), (1, "seconds"))
+    size, unit = next(
+        (pair for pair in ((86400, "days"), (3600, "hours"), (60, "minutes")) if seconds >= 2 * pair[0]), (1, "seconds")
+    )
     return f"{seconds / size:.1f} {unit}"

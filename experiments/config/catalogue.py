@@ -22,7 +22,9 @@ GROUPS = ("sweep", "dgp", "pair", "penalty", "backend")
 def built_in_folder() -> Path:
     """Inside the package when installed, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
-    return next(folder for folder in (package / "configs", package.parent / "configs") if (folder / "config.yaml").exists())
+    return next(
+        folder for folder in (package / "configs", package.parent / "configs") if (folder / "config.yaml").exists()
+    )
 
 
 class Catalogue:
@@ -46,13 +48,19 @@ class Catalogue:
     def compose(self, overrides: Sequence[str], name: str = "config") -> dict[str, Any]:
         folders = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in self.user_folders)
         try:
-            with warnings.catch_warnings(action="ignore"), initialize_config_dir(str(built_in_folder()), version_base="1.3"):
+            with (
+                warnings.catch_warnings(action="ignore"),
+                initialize_config_dir(str(built_in_folder()), version_base="1.3"),
+            ):
                 config = compose(name, [f"hydra.searchpath=[{folders}]", *overrides])
                 return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-            cause = re.sub(r"\s+", " ", str(error.__cause__ or error).split("See https")[0].split("Config search path")[0])
+            cause = re.sub(
+                r"\s+", " ", str(error.__cause__ or error).split("See https")[0].split("Config search path")[0]
+            )
             raise ExperimentError(
-                f"Cannot read the config: {cause.strip()} Write lists as 'grid.n=[100,1000]', and quote formulas twice: 'pair.a=\"y ~ x\"'."
+                f"Cannot read the config: {cause.strip()} Write lists as 'grid.n=[100,1000]', and quote "
+                "formulas twice: 'pair.a=\"y ~ x\"'."
             ) from None
 
     def node(self, group: str, choice: Any) -> Any:
@@ -66,6 +74,8 @@ class Catalogue:
 
     def about(self, group: str, name: str) -> str:
         try:
-            return " ".join(str(yaml.safe_load(self.files[group][name].read_text(encoding="utf-8-sig"))["about"]).split())
+            return " ".join(
+                str(yaml.safe_load(self.files[group][name].read_text(encoding="utf-8-sig"))["about"]).split()
+            )
         except (yaml.YAMLError, KeyError, TypeError, ValueError):
             return ""

@@ -26,8 +26,14 @@ ROLES = ("x", "hue", "col", "row")
 def check_figures(figures: Mapping[str, Any], grid_keys: list[str]) -> None:
     dims = [*grid_keys, "method", "penalty", "alpha"]
     for name, spec in figures.items():
-        if not re.fullmatch(r"\w[\w.-]*", str(name)) or not isinstance(spec, Mapping) or not isinstance(spec.get("at", {}), Mapping):
-            raise ExperimentError(f"figures.{name} needs a plain name, and options such as {{y: power, x: n, at: {{tau: 0}}}}.")
+        if (
+            not re.fullmatch(r"\w[\w.-]*", str(name))
+            or not isinstance(spec, Mapping)
+            or not isinstance(spec.get("at", {}), Mapping)
+        ):
+            raise ExperimentError(
+                f"figures.{name} needs a plain name, and options such as {{y: power, x: n, at: {{tau: 0}}}}."
+            )
         for key, value in spec.items():
             if key in OPTIONS:
                 check(f"figures.{name}.{key}", value, OPTIONS[key])
@@ -36,4 +42,6 @@ def check_figures(figures: Mapping[str, Any], grid_keys: list[str]) -> None:
         roles = [spec[role] for role in ROLES if role in spec]
         for dim in (*roles, *spec.get("at", {})):
             if dim not in dims or roles.count(dim) > 1:
-                raise ExperimentError(f"figures.{name} must use each dimension once, and cannot use {dim!r} so. {suggest(dim, dims)}")
+                raise ExperimentError(
+                    f"figures.{name} must use each dimension once, and cannot use {dim!r} so. {suggest(dim, dims)}"
+                )

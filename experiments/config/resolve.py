@@ -44,7 +44,10 @@ def resolve(overrides: Sequence[str], catalogue: Catalogue) -> Settings:
     studies = _mapping(top.get("studies"), "studies") or {"error_rates": {}}
     if "studies" in top and (ignored := {"dgp", "pair"} & {key.split(".")[0] for key in typed}):
         key = ignored.pop()
-        raise ExperimentError(f"Each study of this sweep has its own {key}. Set studies.{next(iter(studies))}.{key}, or leave out the sweep.")
+        raise ExperimentError(
+            f"Each study of this sweep has its own {key}. Set studies.{next(iter(studies))}.{key}, or leave "
+            "out the sweep."
+        )
     for name in as_list(top.get("only") or []):
         look_up(studies, name, "study")
     nodes = {
@@ -63,7 +66,9 @@ def resolve(overrides: Sequence[str], catalogue: Catalogue) -> Settings:
         "studies": nodes,
     }
     folder = top["output_dir"]
-    return Settings(config, _n_jobs(top["n_jobs"]), _backend(top["backend"]), Path(str(folder)).expanduser() if folder else None)
+    return Settings(
+        config, _n_jobs(top["n_jobs"]), _backend(top["backend"]), Path(str(folder)).expanduser() if folder else None
+    )
 
 
 def _rewrite(override: str, catalogue: Catalogue) -> str:
@@ -82,13 +87,19 @@ def _rewrite(override: str, catalogue: Catalogue) -> str:
     return f"++{key}={value.replace('π', 'pi')}"
 
 
-def _study(name: str, own: dict[str, Any], top: dict[str, Any], typed: Mapping[str, str], catalogue: Catalogue) -> dict[str, Any]:
+def _study(
+    name: str, own: dict[str, Any], top: dict[str, Any], typed: Mapping[str, str], catalogue: Catalogue
+) -> dict[str, Any]:
     """A study's own values beat the sweep's, and those typed on the command line beat both."""
     _known_keys(own, (*STUDY_KEYS, "kind", "about"), f"studies.{name}.")
     kind = own.get("kind", "error_rates")
     look_up(KINDS, kind, "kind of study")
     shared, grid = _mapping(top["grid"], "grid"), _mapping(own.get("grid"), "grid")
-    forced = {key: values for key, values in shared.items() if any(re.match(rf"grid(\.{re.escape(key)}(\.|$)|$)", k) for k in typed)}
+    forced = {
+        key: values
+        for key, values in shared.items()
+        if any(re.match(rf"grid(\.{re.escape(key)}(\.|$)|$)", k) for k in typed)
+    }
     node = {"kind": kind, "about": str(own.get("about") or "")}
     if kind != "error_rates":
         return {**node, "grid": {**grid, **{key: values for key, values in forced.items() if key in grid}}}
@@ -102,11 +113,27 @@ def _study(name: str, own: dict[str, Any], top: dict[str, Any], typed: Mapping[s
     default_pair, default_grid = dgp.pop("pair", None), _mapping(dgp.pop("grid", None), "dgp.grid")
     if "studies" in top:
         accepted = {*grid, *Source(dgp).types, "test_tau"}
-        shared, forced = ({key: values for key, values in part.items() if key in accepted or key not in forced} for part in (shared, forced))
+        shared, forced = (
+            {key: values for key, values in part.items() if key in accepted or key not in forced}
+            for part in (shared, forced)
+        )
     grid = {**shared, **grid, **forced}
-    ties = [settings for values in grid.values() if is_tie(values) for settings in values.values() if isinstance(settings, Mapping)]
+    ties = [
+        settings
+        for values in grid.values()
+        if is_tie(values)
+        for settings in values.values()
+        if isinstance(settings, Mapping)
+    ]
     if "studies" not in top or not grid:
-        grid = {**{key: values for key, values in default_grid.items() if key not in dgp and not any(key in tie for tie in ties)}, **grid}
+        grid = {
+            **{
+                key: values
+                for key, values in default_grid.items()
+                if key not in dgp and not any(key in tie for tie in ties)
+            },
+            **grid,
+        }
     pair = chosen("pair") or default_pair
     if isinstance(pair, Mapping) and "_target_" not in pair and not {"a", "b"} <= set(pair) and default_pair:
         pair = {**catalogue.node("pair", default_pair), **pair}
@@ -127,7 +154,7 @@ def _study(name: str, own: dict[str, Any], top: dict[str, Any], typed: Mapping[s
         "penalties": penalties,
         "alpha": as_list(chosen("alpha")),
         "solve_at": _mapping(chosen("solve_at"), "solve_at"),
-        "figures": _mapping(chosen("figures"), "figures"),
+        "figures": chosen("figures") is not False and _mapping(chosen("figures"), "figures"),
     }
 
 
@@ -142,8 +169,14 @@ def _check_typed_keys_are_used(typed: Mapping[str, str], nodes: Mapping[str, Any
     used.update(key for node in nodes.values() for key in node)
     for key in typed:
         stem = ".".join(key.split(".")[:2]) if key.startswith("grid.") else key
-        if stem.split(".")[0] in STUDY_KEYS and stem not in used and not key.startswith(("dgp.", "pair.", "figures.", "solve_at.")):
-            raise ExperimentError(f"No study of this run has the key {stem}. {suggest(stem, sorted(k for k in used if '.' in k))}")
+        if (
+            stem.split(".")[0] in STUDY_KEYS
+            and stem not in used
+            and not key.startswith(("dgp.", "pair.", "figures.", "solve_at."))
+        ):
+            raise ExperimentError(
+                f"No study of this run has the key {stem}. {suggest(stem, sorted(k for k in used if '.' in k))}"
+            )
 
 
 def _known_keys(node: Mapping[str, Any], keys: Sequence[str], prefix: str) -> None:

@@ -59,7 +59,7 @@ def plain_regressors(model: Any) -> set[tuple[str, int]] | None:
 
 def linear_risk(model: Any, variance: float) -> float | None:
     """The risk of a linear model that leaves this much variance unexplained."""
-    risks = {"gaussian": 0.5 * np.log(2 * np.pi * np.e * variance), "least_squares": variance}
+    risks = {"gaussian": 0.5 * (np.log(2 * np.pi * variance) + 1), "least_squares": variance}
     return risks.get(model.family)
 
 

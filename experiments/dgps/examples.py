@@ -54,7 +54,11 @@ class Positive(SeriesProcess):
         return {"x": x, "y": np.exp(x / 2) * np.where(rng.random(x.shape) < self.mix, lognormal, gamma)}
 
     def risk(self, model: Any) -> float | None:
-        if plain_regressors(model) != {("x", 0)} or model.family not in ("gamma", "lognormal") or not model.has_intercept:
+        if (
+            plain_regressors(model) != {("x", 0)}
+            or model.family not in ("gamma", "lognormal")
+            or not model.has_intercept
+        ):
             return None
         centre, spread = self._log_moments()
         z = np.arange(-35, 12, 0.05)

@@ -45,7 +45,11 @@ class Geometry(SeriesProcess):
         series = self.series(rng, self.width, replications)
         mixed = np.vstack(list(self.loadings().values())) @ series[:-1].reshape(self.width - 1, -1)
         mixed = mixed.reshape(series.shape)
-        return {"y": mixed[0] + series[-1], "x_a": columns(mixed[1 : 1 + self.d_a]), "x_b": columns(mixed[1 + self.d_a :])}
+        return {
+            "y": mixed[0] + series[-1],
+            "x_a": columns(mixed[1 : 1 + self.d_a]),
+            "x_b": columns(mixed[1 + self.d_a :]),
+        }
 
     def risk(self, model: Any) -> float | None:
         used, loadings = plain_regressors(model), self.loadings()

@@ -28,7 +28,9 @@ LAWS = {
         lambda rng, shape: rng.standard_t(5, shape) * np.sqrt(0.6),
         lambda t: (1 + ROOT3 * np.abs(t) + t * t) * np.exp(-ROOT3 * np.abs(t)),
     ),
-    "exponential": Law(lambda rng, shape: rng.standard_exponential(shape) - 1, lambda t: np.exp(-1j * t) / (1 - 1j * t)),
+    "exponential": Law(
+        lambda rng, shape: rng.standard_exponential(shape) - 1, lambda t: np.exp(-1j * t) / (1 - 1j * t)
+    ),
 }
 
 
@@ -63,7 +65,9 @@ class SeriesProcess(Process):
         t = 2 * np.pi * np.fft.fftfreq(size, step)
         characteristic = np.exp(-((t * step / 2.5) ** 16))
         for scale, count in parts:
-            loadings, repeats = np.unique(response * scale / np.linalg.norm(response) / np.sqrt(count), return_counts=True)
+            loadings, repeats = np.unique(
+                response * scale / np.linalg.norm(response) / np.sqrt(count), return_counts=True
+            )
             terms = LAWS[self.innovations].characteristic(t * loadings[:, None])
             characteristic = characteristic * np.prod(terms ** (count * repeats[:, None]), 0)
         weights = np.fft.fft(characteristic).real / size

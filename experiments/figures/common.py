@@ -24,7 +24,9 @@ def setting_text(key: str, value: Any) -> str:
 
 
 def add_legend(figure: Figure, title: str | None = None) -> None:
-    entries = {label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
     if entries:
         longest = max(map(len, entries))
         columns = max(min(len(entries), int(figure.get_figwidth() * 14 / (min(longest, 24) + 7))), 1)

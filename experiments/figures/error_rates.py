@@ -21,7 +21,9 @@ def rates(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     """The rate `y` against the dimension `x`, or against the risk gap along it if `against` is risk_gap."""
     name = spec.get("y", "type1_rate")
     layout = lay_out(dataset[name], spec)
-    curves, pooled = rate_curves(dataset[name], dataset["replications"], layout, spec.get("worst", name == "type1_rate"))
+    curves, pooled = rate_curves(
+        dataset[name], dataset["replications"], layout, spec.get("worst", name == "type1_rate")
+    )
     if against := spec.get("against"):
         curves["position"] = dataset[against].broadcast_like(dataset[name]).mean(layout.rest)
 
@@ -54,7 +56,10 @@ def levels(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
             axes.axline((0, 0), slope=0 if discrepancy else 1, **REFERENCE)
 
     label = "Type 1 rate \u2212 nominal level" if discrepancy else _y_label(name, pooled)
-    caption = f"{axis_label(name)} {'less' if discrepancy else 'against'} the nominal level{f' ({pooled})' * bool(pooled)}. {BANDS}"
+    caption = (
+        f"{axis_label(name)} {'less' if discrepancy else 'against'} the nominal "
+        f"level{f' ({pooled})' * bool(pooled)}. {BANDS}"
+    )
     return draw_lines(curves, layout, ("Nominal level", label), reference, caption, markers=False)
 
 
@@ -73,17 +78,31 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     def quantile(errors: float) -> xr.DataArray:
         rank = total * chance + errors * np.sqrt(total * chance * (1 - chance))
         wide, rank = xr.broadcast(counts, rank, exclude=[dim])
-        value = rank.copy(data=histogram_quantile(wide.transpose(*rank.dims, dim).values, edges, rank.values)).where(total > 0)
+        value = rank.copy(data=histogram_quantile(wide.transpose(*rank.dims, dim).values, edges, rank.values)).where(
+            total > 0
+        )
         return special.chdtri(1, np.maximum(value, 1e-9)) if first else value
 
     curves = xr.Dataset({"value": quantile(0), "low": quantile(-1.96), "high": quantile(1.96)})
-    labels = ("Limit quantile, as a \u03c7\u00b2(1)", "Quantile of n\u03c3\u00b2, as a \u03c7\u00b2(1)") if first else ("Standard normal quantile", "Quantile of Z")
+    labels = (
+        ("Limit quantile, as a \u03c7\u00b2(1)", "Quantile of n\u03c3\u00b2, as a \u03c7\u00b2(1)")
+        if first
+        else ("Standard normal quantile", "Quantile of Z")
+    )
     caption = (
-        "Q-Q plot of stage one's statistic under its null. Each value goes through its own weighted chi-square law to the chi-square(1) scale."
+        "Q-Q plot of stage one's statistic under its null. Each value goes through its own weighted "
+        "chi-square law to the chi-square(1) scale."
         if first
         else "Q-Q plot of stage two's statistic under H0."
     )
-    return draw_lines(curves, layout, labels, lambda axes: axes.axline((0, 0), slope=1, **REFERENCE), f"{caption} {BANDS}", markers=False)
+    return draw_lines(
+        curves,
+        layout,
+        labels,
+        lambda axes: axes.axline((0, 0), slope=1, **REFERENCE),
+        f"{caption} {BANDS}",
+        markers=False,
+    )
 
 
 def _y_label(name: str, pooled: str) -> str:

@@ -39,4 +39,10 @@ def league(dataset: xr.Dataset, spec: Mapping[str, Any]) -> Drawn | None:
     power.grid(axis="x", linewidth=0.4)
     add_legend(figure)
     error = float(np.sqrt(dataset["alpha"] * (1 - dataset["alpha"]) / dataset["replications"].min()))
-    return Drawn(figure, f"Level and power of each method. The dashed line is the nominal level, at which a point's Monte Carlo error is {error:.4f}.")
+    return Drawn(
+        figure,
+        (
+            "Level and power of each method. The dashed line is the nominal level, at which a point's Monte "
+            f"Carlo error is {error:.4f}."
+        ),
+    )

@@ -33,9 +33,14 @@ def lay_out(values: xr.DataArray, spec: Mapping[str, Any], x: str | None = None)
     free = [str(dim) for dim in values.dims if present.any(set(values.dims) - {dim}).sum() > 1]
     if x is None:
         numeric = [dim for dim in free if values[dim].dtype.kind in "if"]
-        x = spec.get("x") or ("n" if "n" in free else max(numeric or free, key=values.sizes.__getitem__, default=str(values.dims[0])))
+        x = spec.get("x") or (
+            "n" if "n" in free else max(numeric or free, key=values.sizes.__getitem__, default=str(values.dims[0]))
+        )
     roles = {role: spec.get(role) for role in ROLES}
-    free = sorted((dim for dim in free if dim != x and dim not in roles.values()), key=lambda dim: dim not in ("method", "penalty"))
+    free = sorted(
+        (dim for dim in free if dim != x and dim not in roles.values()),
+        key=lambda dim: dim not in ("method", "penalty"),
+    )
     for role, most in ROLES.items() if not any(roles.values()) else ():
         roles[role] = next((dim for dim in free if values.sizes[dim] <= most), None)
         free = [dim for dim in free if dim != roles[role]]
@@ -57,7 +62,12 @@ def rate_curves(rate: xr.DataArray, replications: xr.DataArray, layout: Layout, 
 
 
 def draw_lines(
-    curves: xr.Dataset, layout: Layout, labels: tuple[str, str], reference: Callable[[Axes], Any], caption: str, markers: bool = True
+    curves: xr.Dataset,
+    layout: Layout,
+    labels: tuple[str, str],
+    reference: Callable[[Axes], Any],
+    caption: str,
+    markers: bool = True,
 ) -> Drawn | None:
     """`curves` holds value, low and high, and `position` if the x axis is not the dimension itself."""
     roles = [dim for dim in (layout.hue, layout.col, layout.row) if dim]
@@ -81,9 +91,17 @@ def draw_lines(
         named = ticks.dtype.kind not in "if" and not own_x
         for place, hue in enumerate(hues):
             line = curves.sel({**rows[i], **columns[j], **hue})
-            x = line["position"].values if own_x else np.arange(len(ticks)) + 0.5 * (place + 0.5) / len(hues) - 0.25 if named else ticks
+            x = (
+                line["position"].values
+                if own_x
+                else np.arange(len(ticks)) + 0.5 * (place + 0.5) / len(hues) - 0.25
+                if named
+                else ticks
+            )
             order = np.argsort(x)
-            x, value, low, high = (part[order] for part in (x, *(line[name].values for name in ("value", "low", "high"))))
+            x, value, low, high = (
+                part[order] for part in (x, *(line[name].values for name in ("value", "low", "high")))
+            )
             look = {**series_style(place, len(hues)), **({} if markers else {"marker": None})}
             if named or np.isfinite(value).sum() == 1:
                 axes.errorbar(x, value, np.abs([value - low, high - value]), linestyle="", label=text(hue), **look)
@@ -100,7 +118,12 @@ def draw_lines(
         grid[0, 0].set_ylabel(labels[1])
     else:
         figure.supylabel(labels[1], fontsize=9)
-    add_legend(figure, literal(layout.hue) if layout.hue and layout.hue not in SYMBOLS and curves[layout.hue].dtype.kind not in "if" else None)
+    add_legend(
+        figure,
+        literal(layout.hue)
+        if layout.hue and layout.hue not in SYMBOLS and curves[layout.hue].dtype.kind not in "if"
+        else None,
+    )
     return Drawn(figure, caption)
 
 
@@ -114,7 +137,7 @@ def _set_ticks(axes: Axes, key: str, ticks: Any) -> None:
         slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 24 else {}
         axes.set_xticks(range(len(ticks)), texts, **slant)
         return
-    if ticks.min() > 0 and ticks.max() >= 10 * ticks.min():
+    if len(ticks) <= 20 and 0 < 10 * ticks.min() <= ticks.max():
         axes.set_xscale("log")
     if len(ticks) <= 8:
         step = 2 if sum(map(len, texts)) > 18 else 1

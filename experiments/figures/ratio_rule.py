@@ -24,8 +24,12 @@ def _nearest(dataset: xr.Dataset, key: str, wanted: Sequence[float] | None) -> l
     return list(dict.fromkeys(values[np.abs(values - value).argmin()].item() for value in wanted))
 
 
-def against_gap(claim: str, hue: str | None, col: str, columns: Sequence[float], dataset: xr.Dataset, **held: float) -> Drawn:
-    fixed = {key: _nearest(dataset, key, [value])[0] for key, value in {**USUAL, **held}.items() if key not in (hue, col)}
+def against_gap(
+    claim: str, hue: str | None, col: str, columns: Sequence[float], dataset: xr.Dataset, **held: float
+) -> Drawn:
+    fixed = {
+        key: _nearest(dataset, key, [value])[0] for key, value in {**USUAL, **held}.items() if key not in (hue, col)
+    }
     columns, hues = _nearest(dataset, col, columns), _nearest(dataset, hue, None) if hue else [None]
     figure, grid = panels(1, len(columns), 2.6, sharey=True)
     for axes, column in zip(grid[0], columns, strict=True):
@@ -34,7 +38,16 @@ def against_gap(claim: str, hue: str | None, col: str, columns: Sequence[float],
             gap, rate = points["discrepancy_gap"].values, points["p_select_a"].values
             errors = np.abs(np.subtract(wilson(rate, int(dataset["replications"])), rate))
             label = setting_text(hue, value) if hue else "simulated"
-            axes.errorbar(gap, rate, errors, linestyle="", markersize=3, elinewidth=0.6, label=label, **series_style(place, len(hues)))
+            axes.errorbar(
+                gap,
+                rate,
+                errors,
+                linestyle="",
+                markersize=3,
+                elinewidth=0.6,
+                label=label,
+                **series_style(place, len(hues)),
+            )
             axes.plot(gap, points["p_select_a_exact"], ".", color="black", markersize=1.2, zorder=3, label="exact")
         axes.axvline(0, **REFERENCE)
         axes.axhline(0.5, **REFERENCE)
@@ -42,32 +55,59 @@ def against_gap(claim: str, hue: str | None, col: str, columns: Sequence[float],
     grid[0, 0].set_ylabel("P(select A)")
     figure.suptitle(", ".join(setting_text(*item) for item in fixed.items()), fontsize=9)
     add_legend(figure)
-    return Drawn(figure, f"{claim} Each point is one mean, with its 95% Monte Carlo interval; a negative gap favours A.")
+    return Drawn(
+        figure, f"{claim} Each point is one mean, with its 95% Monte Carlo interval; a negative gap favours A."
+    )
 
 
 def least_favourable(dataset: xr.Dataset) -> Drawn:
-    angle, length, p_e = (_nearest(dataset, key, [value])[0] for key, value in (("angle", np.pi / 4), ("length", 2.8), ("p_e", 10)))
+    angle, length, p_e = (
+        _nearest(dataset, key, [value])[0] for key, value in (("angle", np.pi / 4), ("length", 2.8), ("p_e", 10))
+    )
     c1 = _nearest(dataset, "c1", [float(geometry.calibrate(length, angle, p_e))])[0]
 
     def on_sphere(longitude: Any, latitude: Any) -> Any:
-        return length * np.stack(np.broadcast_arrays(np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)), -1)
+        return length * np.stack(
+            np.broadcast_arrays(
+                np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
+            ),
+            -1,
+        )
 
     figure, grid = panels(1, 2, 2.9, width_ratios=[1.35, 1])
     figure.set_figwidth(8)
     sphere, path = grid[0]
     # The gap is even in the mean and in its third coordinate, so a quarter of the sphere shows everything.
-    longitude, latitude = np.meshgrid(angle / 2 + np.linspace(-np.pi / 2 - 0.3, np.pi / 2 - 0.3, 61), np.linspace(0, np.pi / 2, 31))
+    longitude, latitude = np.meshgrid(
+        angle / 2 + np.linspace(-np.pi / 2 - 0.3, np.pi / 2 - 0.3, 61), np.linspace(0, np.pi / 2, 31)
+    )
     shading: dict[str, Any] = {"cmap": "cividis", "vmin": 0, "vmax": 1}
     chance = geometry.select_probability(on_sphere(longitude, latitude), angle, p_e, c1)
     bands = sphere.contourf(np.degrees(longitude), np.degrees(latitude), chance, np.linspace(0, 1, 21), **shading)
     points = dataset.sel(angle=angle, length=length, p_e=p_e, c1=c1)
     x, y, z = points["mean"].values.T
     turn = (np.arctan2(y, x) - longitude.min()) % np.pi + longitude.min()
-    sphere.scatter(np.degrees(turn), np.degrees(np.arctan2(np.abs(z), np.hypot(x, y))), 14, points["p_select_a"], edgecolors="white", linewidths=0.5, label="simulated means", **shading)
+    sphere.scatter(
+        np.degrees(turn),
+        np.degrees(np.arctan2(np.abs(z), np.hypot(x, y))),
+        14,
+        points["p_select_a"],
+        edgecolors="white",
+        linewidths=0.5,
+        label="simulated means",
+        **shading,
+    )
     equal = np.linspace(angle / 2 - np.pi / 2, angle / 2, 400)
     rise = np.arctan(np.sqrt(np.maximum(np.sin(equal - angle) ** 2 - np.sin(equal) ** 2, 0)))
     along = geometry.select_probability(on_sphere(equal, rise), angle, p_e, c1)
-    star: dict[str, Any] = {"marker": "*", "markersize": 11, "color": COLOURS[1], "linestyle": "", "clip_on": False, "zorder": 5}
+    star: dict[str, Any] = {
+        "marker": "*",
+        "markersize": 11,
+        "color": COLOURS[1],
+        "linestyle": "",
+        "clip_on": False,
+        "zorder": 5,
+    }
     for axes, height in ((sphere, np.degrees(rise)), (path, along)):
         axes.plot(np.degrees(equal), height, color="black", label="both models fit equally")
         axes.plot(np.degrees(equal[along.argmin()]), height[along.argmin()], label="least favourable point", **star)
@@ -76,28 +116,59 @@ def least_favourable(dataset: xr.Dataset) -> Drawn:
     sphere.set_ylabel("Latitude (degrees)")
     path.set_ylabel("Exact P(select A) where the fit is equal")
     figure.colorbar(bands, ax=sphere, label="P(select A)", ticks=np.linspace(0, 1, 5))
-    figure.suptitle(", ".join(map(setting_text, ("angle", "length", "p_e", "c1"), (angle, length, p_e, c1))), fontsize=9)
+    figure.suptitle(
+        ", ".join(map(setting_text, ("angle", "length", "p_e", "c1"), (angle, length, p_e, c1))), fontsize=9
+    )
     add_legend(figure)
-    return Drawn(figure, "Where the least favourable point lies. Shading is exact and dots are simulated. Among means with equal fit, A is least often selected half way between the models.")
+    return Drawn(
+        figure,
+        (
+            "Where the least favourable point lies. Shading is exact and dots are simulated. Among means with "
+            "equal fit, A is least often selected half way between the models."
+        ),
+    )
 
 
-def against_length(claim: str, hue: str, col: str, columns: Sequence[float] | None, dataset: xr.Dataset) -> Drawn | None:
+def against_length(
+    claim: str, hue: str, col: str, columns: Sequence[float] | None, dataset: xr.Dataset
+) -> Drawn | None:
     shown = dataset.sel({col: _nearest(dataset, col, columns)[:4], hue: _nearest(dataset, hue, None)})
     margin = 1.96 * shown["c1_star_mcse"]
-    curves = xr.Dataset({"value": shown["c1_star_exact"], "low": shown["c1_star"] - margin, "high": shown["c1_star"] + margin})
+    curves = xr.Dataset(
+        {"value": shown["c1_star_exact"], "low": shown["c1_star"] - margin, "high": shown["c1_star"] + margin}
+    )
     caption = f"{claim} Lines are exact; bands are the simulated value's 95% Monte Carlo interval."
-    return draw_lines(curves, Layout("length", hue, col, None, [], []), ("Length of the mean", "$c_1^*$"), lambda axes: None, caption, markers=False)
+    return draw_lines(
+        curves,
+        Layout("length", hue, col, None, [], []),
+        ("Length of the mean", "$c_1^*$"),
+        lambda axes: None,
+        caption,
+        markers=False,
+    )
 
 
 SELECTION: dict[str, Drawing] = {
-    "gap": partial(against_gap, "Claim 1: P(select A) falls as the gap grows.", None, "angle", np.pi / 8 * np.array([1, 2, 4])),
-    "by_length": partial(against_gap, "Claim 2: the longer the mean, the sharper the choice.", None, "length", [0.8, 2, 4, 8]),
+    "gap": partial(
+        against_gap, "Claim 1: P(select A) falls as the gap grows.", None, "angle", np.pi / 8 * np.array([1, 2, 4])
+    ),
+    "by_length": partial(
+        against_gap, "Claim 2: the longer the mean, the sharper the choice.", None, "length", [0.8, 2, 4, 8]
+    ),
     "by_c1": partial(against_gap, "Claim 3: a larger c1 selects A more often.", "c1", "length", [1.2, 2.8, 4]),
-    "by_p_e": partial(against_gap, "Claim 4: p_E matters only when c1 exceeds 1.", "p_e", "c1", [1, 1.05, 1.2], length=2.8),
+    "by_p_e": partial(
+        against_gap, "Claim 4: p_E matters only when c1 exceeds 1.", "p_e", "c1", [1, 1.05, 1.2], length=2.8
+    ),
     "by_angle": partial(against_gap, "The effect of the angle between the models.", "angle", "length", [2, 4, 8]),
     "least_favourable": least_favourable,
 }
 CALIBRATION: dict[str, Drawing] = {
-    "by_angle": partial(against_length, "Claims (a) and (c): c1* first rises, then falls sooner at a wider angle.", "angle", "p_e", [5, 10, 30]),
+    "by_angle": partial(
+        against_length,
+        "Claims (a) and (c): c1* first rises, then falls sooner at a wider angle.",
+        "angle",
+        "p_e",
+        [5, 10, 30],
+    ),
     "by_p_e": partial(against_length, "Claim (b): c1* falls as p_E grows.", "p_e", "angle", None),
 }

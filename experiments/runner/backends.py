@@ -22,10 +22,14 @@ class Pool:
     workers: int
     local: bool = True
 
-    def results(self, function: Callable[..., Any], tasks: Iterable[tuple], ordered: bool = False) -> Generator[Any, None, None]:
+    def results(
+        self, function: Callable[..., Any], tasks: Iterable[tuple], ordered: bool = False
+    ) -> Generator[Any, None, None]:
         calls = (joblib.delayed(worker.call)(own_code(), cloudpickle.dumps((function, task))) for task in tasks)
         options = {"initializer": worker.follow_parent, "initargs": (os.getpid(),)} if self.local else {}
-        parallel = joblib.Parallel(self.n_jobs, return_as="generator" if ordered else "generator_unordered", batch_size=1, **options)
+        parallel = joblib.Parallel(
+            self.n_jobs, return_as="generator" if ordered else "generator_unordered", batch_size=1, **options
+        )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="joblib")  # about tasks abandoned on an error or Ctrl-C
             with closing(parallel(calls)) as outputs:
@@ -48,7 +52,9 @@ def open_pool(backend: Mapping[str, Any], n_jobs: int | None) -> Iterator[Pool]:
     try:
         from distributed import Client, LocalCluster
     except ImportError:
-        raise ExperimentError("backend=dask needs dask.distributed. Install the project with its extra: .[dask]") from None
+        raise ExperimentError(
+            "backend=dask needs dask.distributed. Install the project with its extra: .[dask]"
+        ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         target = backend["address"] or stack.enter_context(
@@ -66,7 +72,8 @@ def open_pool(backend: Mapping[str, Any], n_jobs: int | None) -> Iterator[Pool]:
             client.wait_for_workers(1, timeout=backend["timeout"])
         except (OSError, ValueError) as error:
             raise ExperimentError(
-                f"Found no dask scheduler with a worker at {target} ({error}). Check backend.address, or raise backend.timeout."
+                f"Found no dask scheduler with a worker at {target} ({error}). Check backend.address, or "
+                "raise backend.timeout."
             ) from None
         stack.enter_context(joblib.parallel_config(backend="dask"))
         yield Pool(-1, sum(client.nthreads().values()), local=False)

@@ -12,7 +12,7 @@ from experiments.runner import worker
 from experiments.runner.backends import Pool
 from experiments.runner.schedule import Job, tasks
 from experiments.store.ledger import Ledger, Span
-from experiments.studies.base import AllFailed
+from experiments.tally import AllFailed
 
 ATTEMPTS = 3  # in a row without progress, after a worker dies
 
@@ -33,7 +33,15 @@ def execute(jobs: Sequence[Job], ledger: Ledger, pool: Pool, title: str | None =
         return
     layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} elapsed, {remaining} remaining"
     interval = 0.2 if sys.stderr.isatty() else 10
-    with tqdm(desc=title, total=1e6, initial=1e6 * (1 - left / total), bar_format=layout, mininterval=interval, smoothing=0, disable=not title) as bar:
+    with tqdm(
+        desc=title,
+        total=1e6,
+        initial=1e6 * (1 - left / total),
+        bar_format=layout,
+        mininterval=interval,
+        smoothing=0,
+        disable=not title,
+    ) as bar:
         deaths = 0
         while True:
             try:
@@ -45,10 +53,7 @@ def execute(jobs: Sequence[Job], ledger: Ledger, pool: Pool, title: str | None =
                         deaths = 0
                 return
             except AllFailed as failure:
-                key, count, message = failure.args
-                raise ExperimentError(
-                    f"All of the first {count} replications failed in {by_key[key].label}. The first error: {message}"
-                ) from None
+                raise ExperimentError(failure.explain(by_key[failure.key].label)) from None
             except Exception as error:
                 if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                     raise

@@ -8,8 +8,7 @@ import numpy as np
 
 from experiments.runner.worker import computing
 from experiments.store.ledger import Span
-from experiments.studies.base import Cell
-from experiments.studies.error_cell import FIRST_REPLICATIONS
+from experiments.tally import FIRST_REPLICATIONS, AllFailed, Cell
 
 TASK_SECONDS = 1.0
 FIRST_SECONDS = 0.25
@@ -39,7 +38,10 @@ def _cost(cell: Cell) -> float:
         cell.simulate(cell.block, cell.block + count)
         return time.perf_counter() - began
 
-    timed(1)  # the first call loads code
+    try:
+        cell.simulate(0, 1)  # the first call loads code
+    except AllFailed:
+        cell.simulate(0, FIRST_REPLICATIONS)  # so that a cell that cannot work is refused before any work
     count = 1
     spent = single = timed(1)
     while spent < min(max(PROBE_SECONDS, 4 * single), FIRST_SECONDS):  # until the fixed cost of a call is minor
@@ -72,4 +74,6 @@ def _pieces(work: Sequence[tuple[Job, list[Span]]]) -> Iterator[tuple[Job, Span]
     for job, spans in work:
         step = worth(job, TASK_SECONDS)
         for span in spans:
-            yield from ((job, (first, min(first + step, span[1]))) for first in range(opening(job, span), span[1], step))
+            yield from (
+                (job, (first, min(first + step, span[1]))) for first in range(opening(job, span), span[1], step)
+            )

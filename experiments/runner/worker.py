@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from experiments import ExperimentError
 from experiments.store.ledger import Piece, Span
 from experiments.store.provenance import own_code
-from experiments.studies.base import Cell
+from experiments.tally import Cell
 
 
 def call(code: str, payload: bytes) -> Any:

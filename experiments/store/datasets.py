@@ -42,7 +42,9 @@ def _load(path: Path) -> xr.Dataset:
     except (OSError, ValueError, TypeError, KeyError, IndexError):
         raise ExperimentError(f"{path} is damaged or is not a result. Run its study again to rebuild it.") from None
     if stored > FORMAT_VERSION:
-        raise ExperimentError(f"{path} has format version {stored}, and this release reads up to {FORMAT_VERSION}. Upgrade drmst.")
+        raise ExperimentError(
+            f"{path} has format version {stored}, and this release reads up to {FORMAT_VERSION}. Upgrade drmst."
+        )
     return dataset
 
 

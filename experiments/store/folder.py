@@ -40,7 +40,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads((folder / MANIFEST).read_text())
     except (OSError, ValueError):
         manifest = None
-    if not isinstance(manifest, dict) or not {"code", "seed", "studies", "replications", "target_mcse"} <= set(manifest):
+    if not isinstance(manifest, dict) or not {"code", "seed", "studies", "replications", "target_mcse"} <= set(
+        manifest
+    ):
         raise ExperimentError(f"{folder} is not the folder of a run: it has no readable {MANIFEST}.")
     return manifest
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from experiments.store.files import write_whole
 from experiments.streams import digest
-from experiments.studies.base import Tally
+from experiments.tally import Tally
 
 Span = tuple[int, int]  # replications from the first up to, and without, the second
 
@@ -51,7 +51,10 @@ class Ledger:
                 self.damaged.add(path)
                 continue
             for piece in pieces:
-                if any(first <= piece.span[0] and piece.span[1] <= last for first, last in self.missing(piece.key, wanted.get(piece.key, 0))):
+                if any(
+                    first <= piece.span[0] and piece.span[1] <= last
+                    for first, last in self.missing(piece.key, wanted.get(piece.key, 0))
+                ):
                     self._add(piece)
 
     def record(self, pieces: list[Piece]) -> None:

@@ -1,46 +1,14 @@
-"""What the runner needs of a study. Cells travel to workers, so their modules import little."""
+"""What every study provides."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from drmst.numerics.compiled import Array
 from experiments.grid import Grid
 from experiments.streams import digest
+from experiments.tally import Cell, Map, Tally
 
 if TYPE_CHECKING:
     import xarray as xr
-
-Map = Callable[[Callable[..., Any], Iterable[tuple]], list[Any]]  # in parallel and in order
-
-
-class Tally(NamedTuple):
-    """Counts add up over replications exactly, so neither the order of work nor its division matters."""
-
-    counts: Array
-    failure: tuple[int, str] | None = None  # the first replication that failed, and why
-
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.counts + other.counts, min(filter(None, (self.failure, other.failure)), default=None))
-
-
-class AllFailed(Exception):
-    """Every one of a cell's first replications failed."""
-
-
-class Cell(Protocol):
-    @property
-    def key(self) -> str:
-        """Equal keys mean equal counts, given the same code."""
-
-    @property
-    def size(self) -> float:
-        """Grows with the cost of a replication."""
-
-    @property
-    def block(self) -> int:
-        """Work is best cut at multiples of this many replications."""
-
-    def simulate(self, start: int, stop: int) -> Tally: ...
 
 
 class Study:

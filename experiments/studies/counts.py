@@ -13,7 +13,9 @@ REPAIRS = ("semidefinite", "bartlett", "equal_losses")
 _SMALL = [0, 1e-6, 1e-5, 1e-4, 2e-4, 5e-4]
 _LARGE = np.array([10, 15, 20, 30, 50, 100, np.inf])
 # A bin holds its lower edge, so that the count below an edge is the rejections at that level.
-PVALUE_EDGES = np.r_[_SMALL, np.arange(1, 10) / 1000, np.arange(4, 40) / 400, np.arange(10, 20) / 100, np.arange(10, 51) / 50]
+PVALUE_EDGES = np.r_[
+    _SMALL, np.arange(1, 10) / 1000, np.arange(4, 40) / 400, np.arange(10, 20) / 100, np.arange(10, 51) / 50
+]
 STATISTIC_EDGES = np.r_[-_LARGE[::-1], np.arange(-30, 31) / 5, _LARGE]
 VARIANCE_EDGES = np.r_[0, 10 ** (np.arange(-24, 33) / 4), np.inf]
 BINS = {"pvalue_bin": PVALUE_EDGES, "statistic_bin": STATISTIC_EDGES, "variance_bin": VARIANCE_EDGES}
@@ -39,7 +41,9 @@ GROUPS = {
 @cache
 def layout(levels: int) -> dict[str, slice]:
     """Where each group lies in the vector of counts."""
-    sizes = {"alpha": levels, "status": len(Status), "repair": len(REPAIRS), "once": 1} | {dim: len(edges) - 1 for dim, edges in BINS.items()}
+    sizes = {"alpha": levels, "status": len(Status), "repair": len(REPAIRS), "once": 1} | {
+        dim: len(edges) - 1 for dim, edges in BINS.items()
+    }
     places, first = {}, 0
     for name, dim in GROUPS.items():
         places[name] = slice(first, first := first + sizes[dim])

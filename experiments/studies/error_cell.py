@@ -15,12 +15,11 @@ from drmst.status import EXPLANATIONS, Status
 from experiments.designs import Pair
 from experiments.dgps.base import Data, Process
 from experiments.streams import digest, generator
-from experiments.studies.base import AllFailed, Tally
 from experiments.studies.counts import add_counts, empty_counts, layout
+from experiments.tally import FIRST_REPLICATIONS, AllFailed, Tally
 
 TILE_VALUES = 400_000  # numbers drawn for one batch of fits; tuned for speed, and no result depends on it
 TILE_REPLICATIONS = 2000
-FIRST_REPLICATIONS = 100  # a run stops if this many at the start of a cell all fail
 
 
 class Variant(NamedTuple):
@@ -59,7 +58,10 @@ class ErrorCell:
         first = start // size
         parts = [self.process.draw(generator(self.stream, block), size) for block in range(first, -(-stop // size))]
         used = slice(start - first * size, stop - first * size)
-        return {name: (np.concatenate([part[name] for part in parts]) if len(parts) > 1 else column)[used] for name, column in parts[0].items()}
+        return {
+            name: (np.concatenate([part[name] for part in parts]) if len(parts) > 1 else column)[used]
+            for name, column in parts[0].items()
+        }
 
     def contrast(self, data: Data) -> Contrast:
         return make_contrast(*self.pair.fits(data), self.tau)

@@ -10,14 +10,16 @@ from drmst.status import Status
 from experiments import ExperimentError
 from experiments.rates import rate_mcse, wilson
 from experiments.risk import Gap
-from experiments.studies.base import Tally
 from experiments.studies.counts import BINS, GROUPS, REPAIRS, layout
+from experiments.tally import Tally
 
 if TYPE_CHECKING:
     from experiments.studies.error_rates import ErrorRates
 
 
-def error_dataset(study: "ErrorRates", tallies: Sequence[Tally], replications: Sequence[int], gaps: Sequence[Gap]) -> xr.Dataset:
+def error_dataset(
+    study: "ErrorRates", tallies: Sequence[Tally], replications: Sequence[int], gaps: Sequence[Gap]
+) -> xr.Dataset:
     keys, shape = tuple(study.grid.axes), study.grid.shape
 
     def by_cell(values: Any) -> xr.DataArray:
@@ -25,7 +27,9 @@ def error_dataset(study: "ErrorRates", tallies: Sequence[Tally], replications: S
 
     stacked = np.reshape([tally.counts for tally in tallies], (*shape, len(study.variants), -1))
     counts = {
-        name: xr.DataArray(stacked[..., place][..., study.variant_places, :], dims=(*keys, "method", "penalty", GROUPS[name]))
+        name: xr.DataArray(
+            stacked[..., place][..., study.variant_places, :], dims=(*keys, "method", "penalty", GROUPS[name])
+        )
         for name, place in layout(len(study.alphas)).items()
     }
     total, truth = by_cell(replications), by_cell([gap.truth for gap in gaps])
@@ -69,7 +73,9 @@ def _rates(counts: dict[str, xr.DataArray], total: xr.DataArray, truth: xr.DataA
         "power": a.where(truth == "A", b).where(differ),
         "wrong_model_rate": b.where(truth == "A", a).where(differ),
         **{
-            f"{stage}_rejection_rate": counts[f"{stage}_rejections"].where(counts[f"{stage}_pvalue_counts"].any("pvalue_bin"))
+            f"{stage}_rejection_rate": counts[f"{stage}_rejections"].where(
+                counts[f"{stage}_pvalue_counts"].any("pvalue_bin")
+            )
             for stage in ("variance", "difference")
         },
     }
@@ -86,10 +92,16 @@ def _rates(counts: dict[str, xr.DataArray], total: xr.DataArray, truth: xr.DataA
 
 def _hidden_settings(study: "ErrorRates") -> dict[str, list[Any]]:
     """The values of keys that were tied to a label or solved for, which no coordinate shows."""
-    labels, defaults = study.grid.coordinates, {**study.source.defaults, **study.source.fixed, "pair": study.node["pair"]}
+    labels, defaults = (
+        study.grid.coordinates,
+        {**study.source.defaults, **study.source.fixed, "pair": study.node["pair"]},
+    )
     found = {}
     for key in dict.fromkeys(key for settings in study.settings for key in settings):
-        values = [settings.get(key, defaults.get(key, cell.tau)) for settings, cell in zip(study.settings, study.cells, strict=True)]
+        values = [
+            settings.get(key, defaults.get(key, cell.tau))
+            for settings, cell in zip(study.settings, study.cells, strict=True)
+        ]
         numeric = all(type(value) in (int, float) for value in values)
         if key not in labels or (numeric and isinstance(labels[key][0], str)):
             found[key] = values if numeric else list(map(str, values))

@@ -16,9 +16,10 @@ from experiments.grid import Grid, as_list, distinct
 from experiments.rates import wilson
 from experiments.risk import Gap, estimate_gap, solve, solve_offset
 from experiments.streams import BLOCK_MULTIPLE, digest
-from experiments.studies.base import Map, Study, Tally
+from experiments.studies.base import Study
 from experiments.studies.counts import layout
 from experiments.studies.error_cell import ErrorCell, Variant
+from experiments.tally import Map, Tally
 from experiments.values import Lags, Level, check
 
 if TYPE_CHECKING:
@@ -33,7 +34,10 @@ class ErrorRates(Study):
         self.source = Source(node["dgp"])
         self.pairs = {label: make_pair(pair) for label, pair in node["pairs"].items()}
         self.alphas = tuple(distinct("alpha", [check("alpha", level, Level) for level in as_list(node["alpha"])]))
-        methods, penalties = _choices(node["methods"], "method", METHODS), _choices(node["penalties"], "penalty", PENALTIES)
+        methods, penalties = (
+            _choices(node["methods"], "method", METHODS),
+            _choices(node["penalties"], "penalty", PENALTIES),
+        )
         self.methods, self.penalties = list(methods), list(penalties)
         # A method that takes no penalty is run once, and its counts serve for every penalty.
         wanted = [_variant(method, penalty) for method in methods.values() for penalty in penalties.values()]
@@ -42,7 +46,9 @@ class ErrorRates(Study):
         self.grid = Grid(node["grid"], self._check, len(wanted))
         self._held = {key: self.source.check(key, value, "solve_at") for key, value in node["solve_at"].items()}
         self._solve = cache(self._solve_uncached)
-        self._analysis = cache(lambda pair, tau: digest(node["pairs"][pair], tau, node["methods"], node["penalties"], self.alphas))
+        self._analysis = cache(
+            lambda pair, tau: digest(node["pairs"][pair], tau, node["methods"], node["penalties"], self.alphas)
+        )
         self.settings = [self._resolve(settings) for settings in self.grid]
         self.cells = [self._cell(settings) for settings in self.settings]
 
@@ -59,7 +65,9 @@ class ErrorRates(Study):
             counts = tally.counts.reshape(len(self.variants), -1)
             a, b = counts[:, places["select_a"]], counts[:, places["select_b"]]
             failed = replications - counts[:, places["statuses"]][:, :1] + 0 * a
-            rates = np.stack([a, b, a + b, a + b + failed, failed, counts[:, places["variance_rejections"]]]) / replications
+            rates = (
+                np.stack([a, b, a + b, a + b + failed, failed, counts[:, places["variance_rejections"]]]) / replications
+            )
             nearest_half = np.clip(0.5, *wilson(rates, replications, z=3.3))
             variance = float((nearest_half * (1 - nearest_half)).max())
             needs.append(BLOCK_MULTIPLE * math.ceil(variance / target_mcse**2 / BLOCK_MULTIPLE))
@@ -72,7 +80,9 @@ class ErrorRates(Study):
 
     def gaps(self, parallel_map: Map) -> list[Gap]:
         known = [cell.process.risk_gap(cell.pair.models) for cell in self.cells]
-        unknown = [(cell.process, cell.pair, cell.stream) for cell, gap in zip(self.cells, known, strict=True) if gap is None]
+        unknown = [
+            (cell.process, cell.pair, cell.stream) for cell, gap in zip(self.cells, known, strict=True) if gap is None
+        ]
         estimates = iter(parallel_map(estimate_gap, unknown))
         return [next(estimates) if gap is None else Gap(gap) for gap in known]
 
@@ -89,14 +99,18 @@ class ErrorRates(Study):
         if len(offsets) > 1:
             raise ExperimentError(f"Only one key of a cell can be solved for, not {' and '.join(offsets)}.")
         for key, offset in offsets.items():
-            others = {name: value for name, value in {**settings, **self._held}.items() if name not in (key, "test_tau")}
+            others = {
+                name: value for name, value in {**settings, **self._held}.items() if name not in (key, "test_tau")
+            }
             settings[key] = self.source.check(key, self._solve(key, tuple(others.items())) + offset)
         return settings
 
     def _solve_uncached(self, key: str, others: tuple[tuple[str, Any], ...]) -> float:
         settings = dict(others)
         models = self.pairs[settings.pop("pair", self.node["pair"])].models
-        return solve(lambda value: self.source.at({**settings, key: value}).risk_gap(models), key, self.source.types[key])
+        return solve(
+            lambda value: self.source.at({**settings, key: value}).risk_gap(models), key, self.source.types[key]
+        )
 
     def _cell(self, settings: dict[str, Any]) -> ErrorCell:
         own = {key: value for key, value in settings.items() if key not in ("pair", "test_tau")}
@@ -115,7 +129,9 @@ def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, 
                 raise ExperimentError(f"A {what} of your own needs a _target_. {suggest(entry.get('name'), built_in)}")
             name = str(entry.get("name", entry["_target_"].rpartition(".")[2]))
             function = plugins.build({key: value for key, value in entry.items() if key != "name"})
-            found.append((name, plugins.as_method(function, name) if what == "method" else plugins.as_penalty(function)))
+            found.append(
+                (name, plugins.as_method(function, name) if what == "method" else plugins.as_penalty(function))
+            )
         else:
             look_up({"auto": None, **built_in}, entry, what)
             found.append((entry, entry))

@@ -15,7 +15,8 @@ from experiments import ExperimentError
 from experiments.grid import Grid, is_tie
 from experiments.rates import histogram_quantile, rate_mcse
 from experiments.streams import digest, generator
-from experiments.studies.base import Map, Study, Tally
+from experiments.studies.base import Study
+from experiments.tally import Map, Tally
 from experiments.values import Angle, Freedom, Length, Range, check
 
 if TYPE_CHECKING:
@@ -89,7 +90,9 @@ class _RatioStudy(Study):
                 raise ExperimentError(f"Unknown key grid.{key} in study {name}. {suggest(key, self.keys)}")
             if key not in given or is_tie(given[key]):
                 raise ExperimentError(f"Study {name} needs a list of values for grid.{key}.")
-        self.grid = Grid({key: given[key] for key in self.keys}, lambda key, value: check(f"grid.{key}", value, self.keys[key]))
+        self.grid = Grid(
+            {key: given[key] for key in self.keys}, lambda key, value: check(f"grid.{key}", value, self.keys[key])
+        )
         self.angle, self.length, self.p_e = (np.array(self.grid[key]) for key in ("angle", "length", "p_e"))
         c1 = self.grid["c1"] if "c1" in self.keys else None
         self.cells = [
@@ -102,7 +105,7 @@ class _RatioStudy(Study):
         raise NotImplementedError
 
     def describe(self, cell: int) -> str:
-        return "angle={:g} length={:g}".format(self.angle[cell // len(self.length)], self.length[cell % len(self.length)])
+        return f"angle={self.angle[cell // len(self.length)]:g} length={self.length[cell % len(self.length)]:g}"
 
 
 class Selection(_RatioStudy):
@@ -130,7 +133,10 @@ class Selection(_RatioStudy):
                 "p_select_a": (dims, simulated),
                 "p_select_a_mcse": (dims, rate_mcse(simulated, replications[0])),
                 "p_select_a_exact": (dims, np.array(parallel_map(geometry.select_probability, by_angle))),
-                "discrepancy_gap": (("angle", "length", "point"), geometry.discrepancy_gap(means, self.angle[:, None, None])),
+                "discrepancy_gap": (
+                    ("angle", "length", "point"),
+                    geometry.discrepancy_gap(means, self.angle[:, None, None]),
+                ),
                 "mean": (("angle", "length", "point", "axis"), means),
                 "replications": replications[0],
             },

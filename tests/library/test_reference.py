@@ -20,7 +20,9 @@ def test_likelihoods(name):
     assert_matches(partial(drmst.compare, *fits), case)
 
 
-@pytest.mark.parametrize("name", [n for n, case in PAIRS.items() if {m["family"] for m in case["models"]} == {"gaussian"}])
+@pytest.mark.parametrize(
+    "name", [n for n, case in PAIRS.items() if {m["family"] for m in case["models"]} == {"gaussian"}]
+)
 def test_squared_errors(name):
     case = PAIRS[name]
     formulas = [model["formula"] for model in case["models"]]

@@ -101,7 +101,10 @@ DISCRETE = {
 
 def assert_same_estimator(fit, loglikeobs, params):
     """Against statsmodels' own rows and its numerical derivatives, in a form that no parametrisation changes."""
-    score, hessian = approx_fprime(params, loglikeobs, centered=True), approx_hess(params, lambda p: -loglikeobs(p).mean())
+    score, hessian = (
+        approx_fprime(params, loglikeobs, centered=True),
+        approx_hess(params, lambda p: -loglikeobs(p).mean()),
+    )
     leverage = np.einsum("ij,jk,ik->i", score, np.linalg.inv(hessian), score)
     assert fit.loss == approx(-loglikeobs(params), rel=2e-3, abs=2e-3)
     assert np.square(fit.score @ fit.whitener.T).sum(1) == approx(leverage, rel=0.01, abs=2e-3)
@@ -134,7 +137,10 @@ GLMS = {
     "inverse gaussian, log": ("positive", families.InverseGaussian(links.Log()), True),
     "poisson, sqrt": ("count", families.Poisson(links.Sqrt()), False),
     "negbin": ("count", families.NegativeBinomial(alpha=0.7), False),
-    **{link.__name__: ("binary", families.Binomial(link()), False) for link in (links.Probit, links.CLogLog, links.LogLog, links.Cauchy)},
+    **{
+        link.__name__: ("binary", families.Binomial(link()), False)
+        for link in (links.Probit, links.CLogLog, links.LogLog, links.Cauchy)
+    },
     "trials": ("wins", families.Binomial(links.Probit()), False),
 }
 
@@ -164,7 +170,9 @@ def test_wls_is_ols_on_whitened_rows(df):
 @pytest.fixture(scope="module")
 def series():
     e = np.random.default_rng(1).normal(size=302)
-    return pd.Series(3 + e[2:] + 0.8 * e[1:-1] + 0.1 * e[:-2], pd.period_range("1990-01", periods=300, freq="M"), name="y")
+    return pd.Series(
+        3 + e[2:] + 0.8 * e[1:-1] + 0.1 * e[:-2], pd.period_range("1990-01", periods=300, freq="M"), name="y"
+    )
 
 
 def test_autoregressions_equal_lag_formulas(series):
@@ -181,7 +189,7 @@ def test_arima(series):
     forecast = both.forecast(3)
     assert_same_estimator(to_fit(both), both.model.loglikeobs, both.params.to_numpy())
     assert both.forecast(3).equals(forecast)
-    assert "ARIMA(0, 0, 1)\" fits better" in drmst.compare(ar, ma).summary()
+    assert 'ARIMA(0, 0, 1)" fits better' in drmst.compare(ar, ma).summary()
     assert drmst.compare(ar, both).method == "robust_lr"
     assert drmst.compare(ARIMA(series).fit(), both).method != "robust_lr"
 

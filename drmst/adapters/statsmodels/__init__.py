@@ -24,7 +24,11 @@ def from_statsmodels(result: Any) -> Fit:
     if model is None or not hasattr(result, "params"):
         raise ComparisonError(f"This {type(result).__name__} is not a fitted result. Pass what its .fit() returns.")
     kind = type(getattr(result, "_results", result)).__name__
-    if kind.startswith(("L1", "Regularized")) or hasattr(result, "results_constrained") or getattr(result, "fixed_params", 0):
+    if (
+        kind.startswith(("L1", "Regularized"))
+        or hasattr(result, "results_constrained")
+        or getattr(result, "fixed_params", False)
+    ):
         raise ComparisonError(
             "A regularised or constrained statsmodels fit is not at the likelihood's maximum. Use .fit(), with an "
             "offset for a fixed coefficient, or drmst.Regression with a regulariser."
@@ -33,7 +37,9 @@ def from_statsmodels(result: Any) -> Fit:
         raise ComparisonError("This result's data were removed. Refit it, and do not call remove_data().")
     name, params = type(model).__name__, np.asarray(result.params, float).ravel("F")
     if not np.isfinite(params).all():
-        raise ComparisonError(f"This {name} fit did not converge: its estimates are not finite. Check its data and refit.")
+        raise ComparisonError(
+            f"This {name} fit did not converge: its estimates are not finite. Check its data and refit."
+        )
     index = _row_labels(model)
     description = {"name": getattr(model, "formula", None), "index": index, "time_series": is_time_index(index)}
     translate = TRANSLATORS.get(name) if type(model).__module__.startswith("statsmodels.") else None

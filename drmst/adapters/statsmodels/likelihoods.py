@@ -24,10 +24,17 @@ def fit_loglikeobs(result: Any, params: Array, description: dict[str, Any]) -> F
         rows = np.asarray(model.loglikeobs(params), float)
     except (AttributeError, NotImplementedError, RecursionError):
         raise ComparisonError(
-            f"{name} has no log-likelihood for each row. Define loglikeobs, or use drmst.Custom or drmst.register_adapter."
+            f"{name} has no log-likelihood for each row. Define loglikeobs, or use drmst.Custom or "
+            "drmst.register_adapter."
         ) from None
-    if rows.shape != (len(model.endog),) or len(description["index"]) != len(rows) or not np.isclose(rows.sum(), result.llf, 1e-8):
-        raise ComparisonError(f"{name}.loglikeobs must give one value a row, adding up to the log-likelihood. Correct it.")
+    if (
+        rows.shape != (len(model.endog),)
+        or len(description["index"]) != len(rows)
+        or not np.isclose(rows.sum(), result.llf, 1e-8)
+    ):
+        raise ComparisonError(
+            f"{name}.loglikeobs must give one value a row, adding up to the log-likelihood. Correct it."
+        )
     y = np.asarray(model.endog, float) if np.ndim(model.endog) == 1 else None
     if lineage & {"DiscreteModel", "OrderedModel"}:
         kind = "mass"
@@ -35,7 +42,9 @@ def fit_loglikeobs(result: Any, params: Array, description: dict[str, Any]) -> F
         kind = "density" if y is not None and (y != np.round(y)).any() else "likelihood"
     description["time_series"] |= "TimeSeriesModel" in lineage
     names = tuple(f"parameter {j + 1}" for j in range(len(params)))
-    return fit_function(partial(_losses, model, slice(None), {}), start=params[None], names=names, kind=kind, response=y, **description)
+    return fit_function(
+        partial(_losses, model, slice(None), {}), start=params[None], names=names, kind=kind, response=y, **description
+    )
 
 
 def _losses(model: Any, rows: Array | slice, options: dict[str, Any], params: Array) -> Array:

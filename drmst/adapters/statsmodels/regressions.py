@@ -78,7 +78,9 @@ def _coordinates(index: Index, exog: Array, coefficients: Array) -> Array:
 def _regression(model: Any, params: Array, family: Family, **more: Any) -> Translation:
     """For the usual order of parameters: coefficients, then any dispersion."""
     size = model.exog.shape[1]
-    return Translation(family, model.endog, model.exog, model.exog_names[:size], [params[:size]], list(params[size:]), **more)
+    return Translation(
+        family, model.endog, model.exog, model.exog_names[:size], [params[:size]], list(params[size:]), **more
+    )
 
 
 def _precision(weights: Any) -> Array | None:
@@ -91,7 +93,9 @@ def _precision(weights: Any) -> Array | None:
 def _with_dispersion(given: Translation, square_errors: Callable[[], Array]) -> Translation:
     if given.precision is None and given.family.is_linear:
         return given
-    return replace(given, extras=[np.log(np.mean(square_errors() * (1 if given.precision is None else given.precision)))])
+    return replace(
+        given, extras=[np.log(np.mean(square_errors() * (1 if given.precision is None else given.precision)))]
+    )
 
 
 def _least_squares(model: Any, params: Array) -> Translation:
@@ -102,7 +106,9 @@ def _least_squares(model: Any, params: Array) -> Translation:
 def _autoregression(model: Any, params: Array) -> Translation:
     skipped, lags = len(model.endog) - len(model._y), model.ar_lags or []
     name = f"AR({len(lags) if list(lags) == list(range(1, len(lags) + 1)) else list(lags)})"
-    return Translation(FAMILIES["gaussian"], model._y[:, 0], model._x, model.exog_names, [params], skipped=skipped, name=name)
+    return Translation(
+        FAMILIES["gaussian"], model._y[:, 0], model._x, model.exog_names, [params], skipped=skipped, name=name
+    )
 
 
 # The mean as a function of the linear index, by the link's class.
@@ -156,7 +162,9 @@ class _Conversion:
 def _glm(model: Any, params: Array) -> Translation:
     law, link = type(model.family).__name__, type(model.family.link).__name__.lower().replace("_", "")
     if law not in GLM_FAMILIES or link not in (*INVERSE_LINKS, "power"):
-        raise ComparisonError(f"A GLM of family {law} with link {link} is not supported. Write its loss with drmst.Custom.")
+        raise ComparisonError(
+            f"A GLM of family {law} with link {link} is not supported. Write its loss with drmst.Custom."
+        )
     name, our_link = GLM_FAMILIES[law]
     family, y, precision = FAMILIES[name], model.endog, _precision(model.var_weights)
     if law == "NegativeBinomial":
@@ -199,7 +207,16 @@ def _zero_inflated(model: Any, params: Array) -> Translation:
     family = ZeroInflated(_count_family(model.model_main), FAMILIES[model.inflation])
     names = [name.removeprefix("inflate_") for name in model.exog_names]
     coefficients, extras = [params[split : split + size], params[:split]], list(params[split + size :])
-    return Translation(family, model.endog, model.exog, names[split : split + size], coefficients, extras, model.exog_infl, names[:split])
+    return Translation(
+        family,
+        model.endog,
+        model.exog,
+        names[split : split + size],
+        coefficients,
+        extras,
+        model.exog_infl,
+        names[:split],
+    )
 
 
 def _hurdle(model: Any, params: Array) -> Translation:
@@ -224,7 +241,9 @@ def _ordered(model: Any, params: Array) -> Translation | None:
     first, *later = model.transform_threshold_params(params)[1:-1]
     exog = np.hstack([ones, model.exog]) if size else ones
     names = ["Intercept", *model.exog_names[:size]]
-    return Translation(FAMILIES[family], model.endog, exog, names, [np.r_[-first, params[:size]]], [cut - first for cut in later])
+    return Translation(
+        FAMILIES[family], model.endog, exog, names, [np.r_[-first, params[:size]]], [cut - first for cut in later]
+    )
 
 
 def _count(model: Any, params: Array) -> Translation:

@@ -1,0 +1,24 @@
+"""python -m benchmarks [PART ...] prints the tables of docs/performance.md."""
+
+import sys
+import warnings
+
+from benchmarks import comparisons, replications, runs
+
+PARTS = {
+    "replications": replications.main,
+    "methods": replications.settings,
+    "library": comparisons.library,
+    "calls": comparisons.small_calls,
+    "growth": comparisons.growth,
+    "commands": comparisons.commands,
+    "runs": runs.main,
+    "memory": runs.memory,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        raise SystemExit(f"Unknown part {unknown.pop()!r}. Choose from: {', '.join(PARTS)}.")
+    warnings.simplefilter("ignore")
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

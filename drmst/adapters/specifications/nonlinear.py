@@ -1,0 +1,61 @@
+"""An expression with named parameters."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from drmst.adapters.expressions import parse
+from drmst.adapters.specifications.base import Bounds, Specification, parameter_space, read_response
+from drmst.adapters.table import Sample
+from drmst.fit import Fit
+from drmst.messages import some
+from drmst.models.families import get_family
+from drmst.models.families.base import Family
+from drmst.models.model import Regulariser
+from drmst.models.nonlinear import fit_curve
+from drmst.status import ComparisonError
+
+
+@dataclass
+class Nonlinear(Specification):
+    """A response and an expression in columns and the parameters named in `start`, differentiated exactly.
+
+    The expression is the mean for `gaussian` and `least_squares`, and on the link's scale for other families.
+    """
+
+    formula: str
+    _: KW_ONLY
+    start: Mapping[str, float]
+    bounds: Bounds | None = None
+    family: str | Family = "gaussian"
+    regulariser: Regulariser | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        self._family = get_family(self.family)
+        if self._family.has_zero_part or self._family.codes_response:
+            raise ComparisonError(f"Family {self._family.name} has several indexes. Write its loss with Custom.")
+        if not isinstance(self.formula, str) or self.formula.count("~") != 1 or not isinstance(self.start, Mapping):
+            raise ComparisonError("Write Nonlinear('y ~ a * exp(b * x)', start={'a': 1, 'b': 0}).")
+        self._response, self._curve = map(parse, self.formula.split("~"))
+        self._start, self._bounds = parameter_space(self.start, self.bounds)
+        if unused := [name for name in self._start if (name, 0) not in self._curve.needs]:
+            raise ComparisonError(f"start names {some(unused)}, which {self.formula!r} does not use.")
+        self._columns = sorted(need for need in self._curve.needs if need[0] not in self._start and need[0] != "pi")
+        self.needs = {*self._response.needs, *self._columns}
+
+    def fit_sample(self, sample: Sample) -> Fit:
+        y = read_response(self._response, self._family, sample)
+        columns = {f"{lag} {name}": sample.numbers(name, lag) for name, lag in self._columns}
+        description = {"name": self.name or self.formula, "regulariser": self.regulariser, **sample.description}
+        try:
+            return fit_curve(self._family, y, self._evaluate, columns, self._start, self._bounds, **description)
+        except TypeError:
+            raise ComparisonError(
+                f"{self.formula!r} is not smooth in its parameters. Keep them out of comparisons, %, center and scale."
+            ) from None
+
+    def _evaluate(self, scope: Mapping[str, Any]) -> Any:
+        return self._curve.evaluate(lambda name, lag: scope.get(name, scope.get(f"{lag} {name}", np.pi)))

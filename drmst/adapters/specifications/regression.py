@@ -1,0 +1,67 @@
+"""A formula and a family."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from drmst.adapters.expressions import Expression, Need, parse
+from drmst.adapters.formulas import Formula, parse_formula
+from drmst.adapters.specifications.base import Specification, read_response
+from drmst.adapters.table import Sample
+from drmst.fit import Fit
+from drmst.models.design import Index
+from drmst.models.families import get_family
+from drmst.models.families.base import Family
+from drmst.models.model import Regulariser
+from drmst.models.regression import fit_indexes, make_index
+from drmst.status import ComparisonError
+
+
+@dataclass
+class Regression(Specification):
+    """A formula and a family. `offset` and `exposure` are expressions; `zero` is a formula such as "~ z"."""
+
+    formula: str
+    family: str | Family = "gaussian"
+    _: KW_ONLY
+    offset: str | None = None
+    exposure: str | None = None
+    zero: str | None = None
+    regulariser: Regulariser | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        self._family, self._formula = get_family(self.family), parse_formula(self.formula)
+        if self._formula.response is None:
+            raise ComparisonError(f"{self.formula!r} has no response. Write it as 'y ~ x'.")
+        if self.zero is not None and not self._family.has_zero_part:
+            raise ComparisonError(f"Family {self._family.name} has no zero part. Use a zeroinfl or hurdle family.")
+        if not all(isinstance(text, str | None) for text in (self.offset, self.exposure)):
+            raise ComparisonError("offset and exposure are names of columns, or arithmetic on them.")
+        self._zero = parse_formula(self.zero or "~ 1") if self._family.has_zero_part else None
+        self._offsets = [parse(text) for text in (self.offset, self.exposure and f"log({self.exposure})") if text]
+        self.needs = self._formula.needs.union(*(part.needs for part in (self._zero, *self._offsets) if part))
+
+    @property
+    def has_intercept(self) -> bool:
+        return () in self._formula.terms
+
+    def plain_columns(self, response: str) -> set[Need] | None:
+        """The regressors, if the model is of `response` on columns as they stand, and None otherwise."""
+        formula = self._formula
+        found = {
+            len(term) == 1 and term[0].wrapper == "{}" and term[0].expression.column for term in formula.terms if term
+        }
+        plain = formula.response and formula.response.column == (response, 0) and not (formula.offsets or self._offsets)
+        return {need for need in found if need} if plain and all(found) else None
+
+    def fit_sample(self, sample: Sample) -> Fit:
+        assert self._formula.response is not None
+        y = read_response(self._formula.response, self._family, sample)
+        mean, notes = _index(self._formula, self._offsets, sample)
+        zero, zero_notes = (None, ()) if self._zero is None else _index(self._zero, [], sample)
+        description = {"name": self.name or self.formula, "notes": notes + zero_notes, **sample.description}
+        return fit_indexes(self._family, y, mean, zero, regulariser=self.regulariser, **description)
+
+
+def _index(formula: Formula, offsets: list[Expression], sample: Sample) -> tuple[Index, tuple[str, ...]]:
+    parts = [sample.evaluate(offset) for offset in (*formula.offsets, *offsets)]
+    return make_index(*formula.design(sample), sum(parts[1:], parts[0]) if parts else None)

@@ -1,0 +1,83 @@
+"""Pass rules. A tolerance is Monte Carlo error, at a level shared among all checks, plus a stated allowance."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from experiments.rates import bin_edges, wilson
+
+FALSE_ALARM = 1e-3  # the most that chance alone may fail a whole run
+CHECKS = 100  # no fewer than the rows that depend on chance
+LEVEL = FALSE_ALARM / CHECKS
+Z = float(-special.ndtri(LEVEL / 2))
+# The theorems are limits, checked at a finite n. This much of a probability is allowed for that.
+ALLOWANCE = 0.01
+
+
+class Row(NamedTuple):
+    claim: str
+    predicted: str
+    measured: str
+    verdict: str
+
+    @property
+    def is_failure(self) -> bool:
+        return self.verdict in ("FAILS", "NOT CAUGHT")
+
+
+class Finding(NamedTuple):
+    predicted: str
+    measured: str
+    passed: bool
+
+    def claim(self, claim: str, verdict: str = "holds") -> Row:
+        return Row(claim, self.predicted, self.measured, verdict if self.passed else "FAILS")
+
+    def control(self, claim: str) -> Row:
+        return Row(
+            f"Control: {claim}", f"not {self.predicted}", self.measured, "NOT CAUGHT" if self.passed else "caught"
+        )
+
+
+def with_interval(value: float, low: Any, high: Any, digits: int = 4) -> str:
+    return f"{value:.{digits}f} ({float(low):.{digits}f} to {float(high):.{digits}f})"
+
+
+def at_most(rate: Any, replications: Any, bound: float) -> Finding:
+    """Failed replications should be in `rate`, so that they cannot help it pass."""
+    rate, replications = float(rate), int(replications)
+    as_many = special.bdtrc(round(rate * replications) - 1, replications, bound + ALLOWANCE)
+    return Finding(f"at most {bound:g}", with_interval(rate, *wilson(rate, replications)), as_many > LEVEL)
+
+
+def near(value: float, error: float, predicted: float, allowance: float) -> Finding:
+    measured = with_interval(value, value - 1.96 * error, value + 1.96 * error, 3)
+    return Finding(f"{predicted:.3g}", measured, abs(value - predicted) <= Z * error + allowance)
+
+
+def small_distance(distance: float, replications: int, law: str, tests: int = 1) -> Finding:
+    """A Kolmogorov distance, by the Dvoretzky-Kiefer-Wolfowitz bound."""
+
+    def band(level: float) -> float:
+        return float(np.sqrt(np.log(2 * tests / level) / (2 * replications)))
+
+    measured = "distance " + with_interval(distance, max(distance - band(0.05), 0), distance + band(0.05))
+    return Finding(law, measured, distance <= band(LEVEL) + ALLOWANCE)
+
+
+def normal_statistic(cell: xr.Dataset) -> Finding:
+    below = special.ndtr(bin_edges(cell["statistic_bin"].values, np.inf)[1:])
+    return _histogram_distance(cell, "statistic_counts", below, "standard normal")
+
+
+def uniform_stage_one(cell: xr.Dataset) -> Finding:
+    return _histogram_distance(
+        cell, "variance_pvalue_counts", bin_edges(cell["pvalue_bin"].values, 1)[1:], "weighted chi-square"
+    )
+
+
+def _histogram_distance(cell: xr.Dataset, name: str, below: Any, law: str) -> Finding:
+    replications = int(cell["replications"])
+    return small_distance(float(np.abs(cell[name].values.cumsum() / replications - below).max()), replications, law)

@@ -1,0 +1,51 @@
+"""Running the experiments command, in this process or in its own."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import xarray as xr
+
+from experiments.cli import main
+
+ROOT = Path(__file__).parents[1]
+# Figures take most of a small run's time, so tests of other things go without.
+NO_FIGURES = "figures=false"
+
+
+def run(folder, *settings, study="error_rates"):
+    assert main(["run", f"output_dir={folder}", *settings]) == 0
+    return load(folder, study)
+
+
+def load(folder, study="error_rates"):
+    return xr.load_dataset(Path(folder) / f"{study}.nc", engine="scipy")
+
+
+def start(*arguments, **options):
+    command, environment = (
+        [sys.executable, "-m", "experiments", *map(str, arguments)],
+        {**os.environ, "PYTHONPATH": str(ROOT)},
+    )
+    return subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=environment,
+        start_new_session=True,
+        **options,
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}

@@ -1,0 +1,87 @@
+"""Imports run downward only."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+# From the bottom. A module may import from its own line and from earlier ones.
+LAYERS = [
+    "",
+    "drmst.status drmst.messages",
+    "drmst.numerics",
+    "drmst.weighted_chi2",
+    "drmst.geometry drmst.fit",
+    "drmst.models",
+    "drmst.methods",
+    "drmst.diagnostics drmst.reporting",
+    "drmst.comparison drmst.adapters",
+    "drmst.api",
+    "drmst.many drmst.planning drmst.stability",
+    "drmst.cli drmst.__main__",
+    "experiments.values experiments.streams experiments.rates experiments.labels experiments.grid",
+    "experiments.dgps",
+    "experiments.plugins experiments.designs experiments.risk",
+    "experiments.tally",
+    "experiments.store experiments.performance",
+    "experiments.figures experiments.tables",
+    "experiments.report",
+    "experiments.runner",
+    "experiments.studies",
+    "experiments.config experiments.plan experiments.verification",
+    "experiments.running",
+    "experiments.commands",
+    "experiments.cli experiments.__main__",
+    "",
+]
+HEIGHTS = {name: height for height, line in enumerate(LAYERS) for name in line.split()}
+FILES = [
+    path
+    for package in ("drmst", "experiments")
+    for path in (ROOT / package).rglob("*.py")
+    if path != ROOT / package / "__init__.py"
+]
+
+
+def imports(node):
+    """All that are run, which leaves out those for type checkers."""
+    if isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child)
+
+
+def test_imports_run_downward():
+    upward = []
+    for path in FILES:
+        package, part = path.relative_to(ROOT).with_suffix("").parts[:2]
+        for name in imports(ast.parse(path.read_text(encoding="utf-8"))):
+            foreign = package == "drmst" and name.split(".")[0] in ("experiments", "hydra", "joblib", "xarray")
+            if foreign or HEIGHTS.get(".".join(name.split(".")[:2]), 0) > HEIGHTS[f"{package}.{part}"]:
+                upward.append(f"{path.name} imports {name}")
+    assert not upward
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import drmst, drmst.cli, experiments.cli", "scipy numba pandas hydra"),
+        ("import drmst; drmst.compare([1, 2, 4, 3, 5], [0] * 5)", "pandas formulaic matplotlib statsmodels"),
+        ("import experiments.runner.worker, experiments.studies", "pandas xarray matplotlib hydra"),
+    ],
+)
+def test_imports_stay_light(code, unwanted):
+    loaded = subprocess.run(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"],
+        capture_output=True,
+        text=True,
+        check=True,
+        cwd=ROOT,
+    )
+    assert not set(unwanted.split()) & set(loaded.stdout.split())
