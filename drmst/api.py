@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.alignment import align, time_order
+from drmst.adapters.alignment import align, one_to_one
+from drmst.adapters.indexes import time_order
 from drmst.adapters.inputs import make_fits
 from drmst.comparison import Comparison, evaluate
 from drmst.fit import Fit
-from drmst.messages import look_up, name_rows
+from drmst.messages import look_up
 from drmst.methods import METHODS
 from drmst.methods.contrast import Contrast
 from drmst.methods.penalties import PENALTIES
-from drmst.methods.results import Penalty, normal_critical_value
-from drmst.numerics.compiled import Array
+from drmst.methods.results import Penalty
 from drmst.numerics.dependence import Dependence, choose_tau
-from drmst.status import EXPLANATIONS, ComparisonError, Status
+from drmst.refusals import refuse_effects_of_clusters, refuse_failure, refuse_too_few_rows
+from drmst.status import ComparisonError
 
 MAX_REPEATED_ROWS = 100_000_000
 
@@ -63,8 +64,8 @@ def compare(
         A `ValueError` that names the cause and a remedy. In a batch, failures are statuses instead.
     """
     check_options(method, penalty, tau, cluster, alpha)
-    fits, clusters = make_fits([a, b], data, family, weights, cluster)
-    return compare_fits(fits[0], fits[1], clusters[0], method, penalty, tau, alpha, pretest)
+    first, second = make_fits([a, b], data, family, weights, cluster)
+    return compare_fits(first, second, method, penalty, tau, alpha, pretest)
 
 
 def check_options(method: Any, penalty: Any, tau: Any, cluster: Any, alpha: Any) -> None:
@@ -81,21 +82,29 @@ def check_options(method: Any, penalty: Any, tau: Any, cluster: Any, alpha: Any)
 
 
 def compare_fits(
-    a: Fit, b: Fit, clusters: Array | None, method: str, penalty: Penalty, tau: Any, alpha: float, pretest: bool = True
+    a: Fit, b: Fit, method: str, penalty: Penalty, tau: Any, alpha: float, pretest: bool = True
 ) -> Comparison:
     with np.errstate(all="ignore"):
-        result = evaluate(make_contrast(*align(a, b), tau, clusters), method, penalty, alpha, pretest)
+        result = evaluate(make_contrast(*align(a, b), tau), method, penalty, alpha, pretest)
     if not a.batch_shape:
         refuse_failure(result)
         refuse_too_few_rows(result)
+        refuse_effects_of_clusters(result)
     return result
 
 
-def make_contrast(a: Fit, b: Fit, tau: Any, clusters: Array | None = None) -> Contrast:
+def make_contrast(a: Fit, b: Fit, tau: Any) -> Contrast:
     """Settle how the rows of two aligned fits depend on each other."""
-    if tau is None:
-        tau = "auto" if (a.time_series or b.time_series) and clusters is None else 0
-    if tau and (order := time_order(a)) is not None:
+    groups = [fit.clusters for fit in (a, b) if fit.clusters is not None]
+    if groups and not tau:
+        first, last = (np.unique(codes, return_inverse=True)[1] for codes in (groups[0], groups[-1]))
+        if not one_to_one(first, last):
+            raise ComparisonError("The two fits have different clusters. Say which to use with cluster=.")
+        return Contrast(a, b, Dependence(a.rows, 0, first, a.weights))
+    tau = (
+        ("auto" if a.time_series or b.time_series else 0) if tau is None else tau if isinstance(tau, str) else int(tau)
+    )
+    if tau and (order := time_order(a.index)) is not None:
         a, b = (fit.take(order).noting("Rows were put in time order.") for fit in (a, b))
     if tau and a.weights is not None:
         a, b = _repeat_rows(a), _repeat_rows(b)
@@ -105,7 +114,7 @@ def make_contrast(a: Fit, b: Fit, tau: Any, clusters: Array | None = None) -> Co
             tau = int(tau)
             note = f"The rows are taken as a time series, and tau = {tau} was chosen from them. Pass tau= to set it."
             a, b = a.noting(note), b.noting(note)
-    return Contrast(a, b, Dependence(a.rows, tau, clusters, a.weights))
+    return Contrast(a, b, Dependence(a.rows, tau, weights=a.weights))
 
 
 def _repeat_rows(fit: Fit) -> Fit:
@@ -116,40 +125,3 @@ def _repeat_rows(fit: Fit) -> Fit:
     fit = fit.take(np.repeat(np.arange(fit.rows), fit.weights.astype(int)))
     model = fit.model and replace(fit.model, loss=fit.model.loss.unweighted())
     return replace(fit, weights=None, model=model)
-
-
-def refuse_failure(result: Comparison) -> None:
-    if result.status == Status.OK:
-        return
-    contrast, status = result.contrast, Status(result.status)
-    for letter, fit, own in zip("AB", (contrast.a, contrast.b), contrast.fit_statuses, strict=True):
-        if own == status:
-            finite = np.isfinite(fit.loss) & np.isfinite(fit.score_series).all(-2)
-            bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
-            where = f" (see {name_rows(bad if fit.index is None else fit.index[bad])})" if len(bad) else ""
-            name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
-            raise ComparisonError(f"{name} gives no verdict{where}: {EXPLANATIONS[status]}.")
-    raise ComparisonError(f"There is no verdict: {EXPLANATIONS[status]}.")
-
-
-def refuse_too_few_rows(result: Comparison) -> None:
-    contrast = result.contrast
-    dependence, size = contrast.dependence, max(contrast.a.n_params, contrast.b.n_params)
-    if result.nobs <= size:
-        raise ComparisonError(
-            f"A model has {size} parameters but only {result.nobs} rows. It needs more rows than parameters."
-        )
-    # Even a difference that is the same on every row has an uncentred Z^2 of only 1 / linked_share.
-    needed = normal_critical_value(result.alpha) ** 2 if result.method == "drmst" else 2
-    if result.method != "diebold_mariano":
-        needed = max(needed, normal_critical_value(0.05) ** 2)
-    if dependence.linked_share * needed >= 1:
-        if dependence.clusters is not None:
-            cause, remedy = f"{dependence.blocks:.0f} clusters of these sizes are too few", "more clusters"
-        elif result.tau:
-            cause, remedy = f"tau = {result.tau} is too large for {result.nobs} rows", "a smaller tau or more rows"
-        else:
-            cause, remedy = f"{result.nobs} rows are too few", "more rows"
-        raise ComparisonError(
-            f"{cause}: no data could give a sound rejection at alpha = {result.alpha:g}. Use {remedy}."
-        )

@@ -81,9 +81,10 @@ def _compare(arguments: argparse.Namespace) -> None:
         drmst.Regression(arguments.a, arguments.family),
         drmst.Regression(arguments.b, arguments.family_b or arguments.family),
     )
-    extra = filter(None, (arguments.time, arguments.cluster, arguments.weights))
-    needed = list(dict.fromkeys([*sorted(name for name, _ in a.needs | b.needs), *extra]))
-    reading = ReadOptions(arguments.encoding, arguments.separator, arguments.decimal, arguments.sheet)
+    used = sorted({name for name, _ in a.needs | b.needs} | ({arguments.weights} - {None}))
+    identifiers = tuple(name for name in (arguments.time, arguments.cluster) if name and name not in used)
+    needed = list(dict.fromkeys([*used, *identifiers]))
+    reading = ReadOptions(arguments.encoding, arguments.separator, arguments.decimal, arguments.sheet, identifiers)
     table, account = read_table(arguments.file, needed, reading)
     # Machine-readable output keeps standard output to itself.
     print(*account, "", sep="\n", file=sys.stderr if arguments.output else sys.stdout)

@@ -10,6 +10,7 @@ from drmst.fit import Fit
 from drmst.messages import some
 from drmst.methods.contrast import Contrast
 from drmst.methods.results import Outcome
+from drmst.models.nesting import has_design
 from drmst.numerics.compiled import Array
 from drmst.numerics.dependence import Dependence
 from drmst.numerics.linalg import eigenvalues, solve_whitened, unit_diagonal, whitener
@@ -78,7 +79,7 @@ def diagnose(contrast: Contrast, outcome: Outcome, names: tuple[str, str]) -> Di
         )
         if contrast.a.batch_shape:
             return diagnostics
-        findings = (*_model_findings(contrast, diagnostics, names), *_sample_findings(contrast, diagnostics))
+        findings = (*_model_findings(contrast, diagnostics, names), *_sample_findings(contrast, outcome, diagnostics))
     return replace(diagnostics, findings=findings)
 
 
@@ -135,11 +136,15 @@ def _model_findings(contrast: Contrast, diagnostics: Diagnostics, names: tuple[s
             )
 
 
-def _sample_findings(contrast: Contrast, diagnostics: Diagnostics) -> Iterator[str]:
+def _sample_findings(contrast: Contrast, outcome: Outcome, diagnostics: Diagnostics) -> Iterator[str]:
     used, dependence = diagnostics.repairs, contrast.dependence
     if used["equal_losses"]:
         yield "The losses are equal on every row, up to rounding: these are one model. Compare different ones."
         return
+    a, b = contrast.a, contrast.b
+    unknown = a.n_params != b.n_params and not (has_design(a) and has_design(b)) and not contrast.nesting
+    if unknown and outcome.variance_test is not None:
+        yield "Nesting cannot be recognised for these models. If one contains the other, use method='robust_lr'."
     if used["bartlett"]:
         yield (
             "The long-run variance was not positive, so Bartlett weights were used at the same tau. "

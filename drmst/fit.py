@@ -42,8 +42,8 @@ class Fit:
         Only like kinds are compared, and information criteria need a likelihood.
     status : (...), optional
         `Status` codes, from a fitter that vouches for convergence. Without them the scores are checked.
-    index, response, weights : (n,), (..., n), (n,), optional
-        Row labels, by which fits are aligned; the values modelled; frequency weights.
+    index, response, weights, clusters : (n,), (..., n), (n,), (n,), optional
+        Row labels, by which fits are aligned; the values modelled; frequency weights; groups of dependent rows.
     basis : (..., p, p), optional
         If given, `score` and `hessian` are by better conditioned coordinates c, with params = basis @ c.
     regulariser : (...)
@@ -62,6 +62,8 @@ class Fit:
     index: Any = None
     response: Array | None = None
     weights: Array | None = None
+    trials: Array | None = None  # of a binomial response
+    clusters: Array | None = None
     time_series: bool = False
     bounds: tuple[Array, Array] | None = None
     at_bound: Array | None = None
@@ -71,13 +73,27 @@ class Fit:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for field in ("loss", "score", "hessian", "weights"):
+        if self.index is None and hasattr(self.loss, "reindex") and np.ndim(self.loss) == 1:  # a pandas Series
+            object.__setattr__(self, "index", self.loss.index)  # type: ignore[attr-defined]
+        elif self.index is not None and not hasattr(self.index, "equals"):
+            object.__setattr__(self, "index", np.asarray(self.index))
+        for field in ("loss", "score", "hessian", "weights", "response"):
             if (value := getattr(self, field)) is not None:
                 object.__setattr__(self, field, as_numbers(value, field))
         if self.kind not in KINDS:
             raise ComparisonError(f"kind={self.kind!r} is unknown. Use one of: {', '.join(KINDS)}.")
-        if self.loss.ndim == 0 or self.loss.size == 0:
-            raise ComparisonError("loss must hold one value for each row, not a total and not nothing.")
+        if self.loss.ndim == 0 or self.loss.size == 0 or self.rows == 1:
+            raise ComparisonError(
+                f"loss must have one value for each row on its last axis, not shape {self.loss.shape}."
+            )
+        for field in ("index", "response", "weights", "clusters"):
+            if (value := getattr(self, field)) is not None and np.shape(value) not in (
+                self.loss.shape[-1:],
+                self.loss.shape,
+            ):
+                raise ComparisonError(
+                    f"{field} needs one value for each of the {self.rows:,} rows, not shape {np.shape(value)}."
+                )
         if (self.score is None) != (self.hessian is None):
             raise ComparisonError("Give both score and hessian, or neither.")
         if self.score is not None and self.hessian is not None:
@@ -126,13 +142,12 @@ class Fit:
 
     def take(self, rows: Array | slice) -> Fit:
         """The same estimate with its rows reordered, repeated or cut."""
+        by_row = {name: getattr(self, name) for name in ("loss", "response", "weights", "trials", "clusters")}
         return replace(
             self,
-            loss=self.loss[..., rows],
+            **{name: value[..., rows] for name, value in by_row.items() if value is not None},
             score=None if self.score is None else self.score_series[..., rows].mT,
             index=None if self.index is None else self.index[rows],
-            response=None if self.response is None else self.response[..., rows],
-            weights=None if self.weights is None else self.weights[rows],
             model=None if self.model is None else self.model.take(rows),
         )
 

@@ -120,19 +120,21 @@ def compare_many(
         raise ComparisonError(f"compare_many takes a list or a dict of 2 to {MAX_MODELS} models.")
     if method == "ratio":
         raise ComparisonError("The ratio rule has no p-value to adjust. Use method='auto'.")
-    fits, clusters = make_fits(
-        list(models.values() if isinstance(models, Mapping) else models), data, family, weights, cluster
-    )
+    fits = make_fits(list(models.values() if isinstance(models, Mapping) else models), data, family, weights, cluster)
     names = (
         list(map(str, models))
         if isinstance(models, Mapping)
         else [fit.name or f"model {j + 1}" for j, fit in enumerate(fits)]
     )
-    names = [name if names.count(name) == 1 else f"{name} ({j + 1})" for j, name in enumerate(names)]
+    for marks in ([fit.family_name for fit in fits], range(1, len(fits) + 1)):
+        names = [
+            name if names.count(name) == 1 or not mark else f"{name} ({mark})"
+            for name, mark in zip(names, marks, strict=True)
+        ]
     pairs = {}
     for i, j in itertools.combinations(range(len(fits)), 2):
         try:
-            pairs[i, j] = compare_fits(fits[i], fits[j], clusters[i], method, penalty, tau, alpha, pretest)
+            pairs[i, j] = compare_fits(fits[i], fits[j], method, penalty, tau, alpha, pretest)
         except ComparisonError as error:
             raise ComparisonError(f"Comparing {some([names[i], names[j]])} as A and B: {error}") from None
     adjusted = holm(np.stack([result.pvalue for result in pairs.values()], -1))

@@ -36,8 +36,8 @@ def power(result: Comparison, n: ArrayLike | None = None, *, target: float | Non
         if not (np.isfinite(sizes) & (sizes >= 4)).all():
             raise ComparisonError(f"n must be a number of rows, 4 or more, not {sizes}.")
         return np.vectorize(chance, [float])(sizes)[()]
-    if not result.alpha < target < 1:
-        raise ComparisonError(f"target is a power between alpha and 1, such as 0.8, not {target}.")
+    if np.ndim(target) or not result.alpha < target < 1:
+        raise ComparisonError(f"target is one power between alpha and 1, such as 0.8, not {target}.")
     low, high = 4, LARGEST_N
     if chance(high) < target:
         raise ComparisonError("The estimated gap is zero, so no sample size reaches that power.")

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.api import make_contrast, refuse_failure, refuse_too_few_rows
+from drmst.api import make_contrast
 from drmst.comparison import Comparison, evaluate
 from drmst.fit import Fit
 from drmst.methods.contrast import Contrast
 from drmst.numerics.dependence import largest_automatic_tau
+from drmst.refusals import refuse_failure, refuse_too_few_rows
 from drmst.status import ComparisonError, Status
 
 if TYPE_CHECKING:
@@ -42,13 +43,10 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
     Models are refitted. A bare `Fit` cannot be, and keeps its full-sample estimate and Hessian.
     """
     contrast = _single(result)
-    dependence, rows = contrast.dependence, {}
+    rows = {}
     for size in np.unique(np.linspace(0, contrast.a.rows, count + 1)[1:].round().astype(int)).tolist():
         if size > max(contrast.a.n_params, contrast.b.n_params, 2 * result.tau + 1):
-            clusters = (
-                None if dependence.clusters is None else np.unique(dependence.clusters[:size], return_inverse=True)[1]
-            )
-            part = make_contrast(_first_rows(contrast.a, size), _first_rows(contrast.b, size), result.tau, clusters)
+            part = make_contrast(_first_rows(contrast.a, size), _first_rows(contrast.b, size), result.tau)
             rows[size] = _checks(evaluate(part, "drmst", alpha=result.alpha))
     table = _table(rows, "Rows used")
     findings = []
@@ -126,7 +124,7 @@ def _first_rows(fit: Fit, size: int) -> Fit:
     # Whatever was added to the model's own loss, such as a Jacobian, is carried over.
     with np.errstate(all="ignore"):
         added = part.loss - part.model.loss.row_terms(fit.model.start)[1][0]
-    refit = part.model.fit(kind=fit.kind, weights=part.weights)
+    refit = part.model.fit(kind=fit.kind, weights=part.weights, clusters=part.clusters)
     return replace(refit, loss=refit.loss + added)
 
 

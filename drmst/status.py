@@ -10,6 +10,10 @@ class ComparisonError(ValueError):
     """Input that cannot be compared. The message names the cause and a remedy."""
 
 
+class NotBatchable(ComparisonError):
+    """Input that can be fitted to one data set at a time, but not to a batch."""
+
+
 class Status(IntEnum):
     """Stored results use these names and codes: add new ones at the end."""
 

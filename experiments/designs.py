@@ -9,12 +9,17 @@ from drmst.adapters.alignment import align
 from drmst.adapters.specifications import Regression, Specification, fit_together
 from drmst.fit import Fit
 from drmst.messages import suggest
-from experiments import ExperimentError, plugins
+from drmst.status import NotBatchable
+from experiments import ExperimentError
 from experiments.dgps.base import Data, Process
+from experiments.plugins.analyses import FunctionPair
+from experiments.plugins.loading import build, is_batched, locate
+from experiments.plugins.processes import FunctionProcess
 from experiments.values import Lags, Rows, check
 
 MAX_VALUES = 100_000_000  # numbers in one data set
 REQUIRED = inspect.Parameter.empty
+VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 
 
 class Pair(Protocol):
@@ -29,16 +34,19 @@ class ModelPair:
     models: tuple[Specification, Specification]
 
     def fits(self, data: Data) -> tuple[Fit, Fit]:
-        return align(*fit_together(self.models, data)[0])
+        try:
+            return align(*fit_together(self.models, data))
+        except NotBatchable:
+            return FunctionPair(lambda one: fit_together(self.models, one)).fits(data)
 
 
 def make_pair(node: Mapping[str, Any]) -> Pair:
     if "_target_" in node:
-        return plugins.FunctionPair(plugins.build(node))
+        return FunctionPair(build(node))
     if unknown := set(node) - {"a", "b", "family", "about"}:
         key = unknown.pop()
         raise ExperimentError(f"Unknown key pair.{key}. {suggest(key, ['a', 'b', 'family', '_target_'])}")
-    models = [plugins.build(node.get(side)) for side in "ab"]
+    models = [build(node.get(side)) for side in "ab"]
     a, b = (Regression(model, node.get("family", "gaussian")) if isinstance(model, str) else model for model in models)
     if not (isinstance(a, Specification) and isinstance(b, Specification)):
         raise ExperimentError("A pair needs formulas or models as a and b, or a function as its _target_.")
@@ -51,12 +59,16 @@ class Source:
     def __init__(self, node: Mapping[str, Any]) -> None:
         if "_target_" not in node:
             raise ExperimentError("A dgp must be a name that `list` shows, or have a _target_.")
-        self.name, self.target = node["_target_"], plugins.locate(node["_target_"])
-        self.gap = plugins.locate(node["risk_gap"]) if node.get("risk_gap") else None
+        self.name, self.target = node["_target_"], locate(node["_target_"])
+        self.gap = locate(node["risk_gap"]) if node.get("risk_gap") else None
         self.is_class = inspect.isclass(self.target)
+        if self.is_class and not issubclass(self.target, Process):
+            raise ExperimentError(f"{self.name} must be a function, or a subclass of experiments.dgps.base.Process.")
         parameters = list(inspect.signature(self.target).parameters.values())
-        parameters = parameters[0 if self.is_class else 1 + plugins.is_batched(self.target) :]
-        self.defaults = {parameter.name: parameter.default for parameter in parameters}
+        parameters = parameters[0 if self.is_class else 1 + is_batched(self.target) :]
+        self.defaults = {
+            parameter.name: parameter.default for parameter in parameters if parameter.kind not in VARIADIC
+        }
         if not self.is_class and "n" not in self.defaults:
             raise ExperimentError(
                 f"{self.name} must take (rng, n, ...), or (rng, replications, n, ...) if it is batched."
@@ -77,16 +89,17 @@ class Source:
 
     def identity(self, settings: Mapping[str, Any]) -> list[Any]:
         """What keys its random stream. Defaults are left out, so that stating one changes nothing."""
+        given = {**self.fixed, **settings}
         return [
             self.name,
-            {key: value for key, value in {**self.fixed, **settings}.items() if value != self.defaults[key]},
+            {key: value for key, value in given.items() if isinstance(value, list) or value != self.defaults[key]},
         ]
 
     def at(self, settings: Mapping[str, Any]) -> Process:
         complete = {**self.defaults, **self.fixed, **settings}
         if missing := [key for key, value in complete.items() if value is REQUIRED]:
             raise ExperimentError(f"{self.name} needs a value for grid.{missing[0]}.")
-        process = self.target(**complete) if self.is_class else plugins.FunctionProcess(self.target, complete, self.gap)
+        process = self.target(**complete) if self.is_class else FunctionProcess(self.target, complete, self.gap)
         if process.n * process.width > MAX_VALUES:
             raise ExperimentError(
                 f"One data set would hold {process.n * process.width:,} numbers; the limit is {MAX_VALUES:,}. "

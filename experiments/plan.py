@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from experiments import ExperimentError, plugins
+from experiments import ExperimentError
+from experiments.plugins.loading import PACKAGES, add_to_path, send_with_tasks
 from experiments.runner.backends import Pool
 from experiments.runner.execute import execute
 from experiments.runner.schedule import Job, measure_costs
@@ -29,7 +30,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.folders = [folder.resolve() for folder in self.folders]
-        plugins.add_to_path(self.folders)
+        add_to_path(self.folders)
         self.studies = [
             KINDS[node["kind"]](name, node, self.config["seed"]) for name, node in self.config["studies"].items()
         ]
@@ -50,11 +51,11 @@ class Plan:
     @cached_property
     def code(self) -> str:
         """A digest of our code and the user's, which from then on travels with each task."""
-        targets = [name for name in _targets(self.config) if name.split(".")[0] not in plugins.PACKAGES]
+        targets = [name for name in _targets(self.config) if name.split(".")[0] not in PACKAGES]
         if not targets:
             return own_code()
         _ = self.costs  # running the plug-ins brings in whatever they import on the way
-        return digest(own_code(), source_digest(plugins.send_with_tasks(targets, self.folders)))
+        return digest(own_code(), source_digest(send_with_tasks(targets, self.folders)))
 
     @cached_property
     def manifest(self) -> dict[str, Any]:

@@ -25,6 +25,9 @@ def publish(datasets: Mapping[str, xr.Dataset], folder: Path, parallel_map: Map)
     wanted = [(study, name) for study, dataset in datasets.items() for name in figures.drawings(dataset)]
     drawn = parallel_map(figures.draw, [(datasets[study], name) for study, name in wanted])
     pictures: dict[str, list[dict[str, str]]] = {study: [] for study in datasets}
+    for study in datasets:  # an earlier run may have had other figures
+        for path in folder.glob(f"figures/{study}_*.p[nd][gf]"):
+            path.unlink()
     for (study, name), found in zip(wanted, drawn, strict=True):
         for kind, content in found[1].items() if found else ():
             write_whole(folder / "figures" / f"{study}_{name}.{kind}", content)

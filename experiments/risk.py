@@ -1,24 +1,24 @@
 """The true risk gap of a cell: known, solved for, or estimated."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from drmst.api import make_contrast
-from drmst.methods.penalties import penalty_gap
 from drmst.status import Status
 from experiments import ExperimentError
 from experiments.designs import Pair
-from experiments.dgps.base import Process
+from experiments.dgps.base import Data, Process
 from experiments.streams import digest, generator
 from experiments.values import Range
 
 ZERO_GAP = 1e-10  # H0 holds where a known gap is no larger
 SOLVE = re.compile(r"solve\s*([-+]\s*\d*\.?\d+)?")
 SAMPLES, SAMPLE_ROWS = 16, 65_000
+SINGLES = 200
 CLEAR_GAP = 4.5  # standard errors; a true null is mistaken for an alternative once in 2,400 cells
 
 
@@ -63,16 +63,37 @@ def solve(gap: Callable[[float], float | None], key: str, annotation: Any) -> fl
 
 
 def estimate_gap(process: Process, pair: Pair, stream: str) -> Gap:
-    """From large samples, each made by joining data sets of the cell's own n, on which a DGP may depend."""
-    size, stream, estimates = process.block, digest(stream, "risk gap"), []
-    blocks = -(-SAMPLE_ROWS // (size * process.n))
-    for sample in range(SAMPLES):
-        parts = []
-        for block in range(blocks):
-            with suppress(Exception):  # the study itself counts and shows such failures
-                parts.append(process.draw(generator(stream, sample * blocks + block), size))
+    """From large samples, each made by joining data sets of the cell's own n, on which a DGP may depend.
+
+    Joining changes the problem if a model uses a row's position, or a data set has a random feature of its own.
+    So the data sets are also fitted one by one, and if that disagrees the gap is left unclassified.
+    """
+    draws = _data_sets(process, digest(stream, "risk gap"))
+    count = -(-SAMPLE_ROWS // process.n)
+    large, _ = _mean_gap((list(islice(draws, count)) for _ in range(SAMPLES)), process, pair)
+    single, overfit = _mean_gap(([data] for data in islice(draws, min(SAMPLES * count, SINGLES))), process, pair)
+    disagreement = abs(large.value - single.value)
+    # One data set's corrected difference still has a bias, of a smaller order than its correction.
+    if disagreement > CLEAR_GAP * np.hypot(large.error, single.error) + overfit / 2:
+        return Gap(single.value, max(disagreement, abs(single.value)))
+    return large
+
+
+def _data_sets(process: Process, stream: str) -> Iterator[Data]:
+    for block in range(2 * SAMPLES * SAMPLE_ROWS // (process.block * process.n) + 2 * SINGLES):
         try:
-            joined = {name: np.concatenate([row for part in parts for row in part[name]])[None] for name in parts[0]}
+            data = process.draw(generator(stream, block), process.block)
+        except Exception:  # the study itself counts and shows such failures
+            continue
+        yield from ({name: column[r] for name, column in data.items()} for r in range(process.block))
+
+
+def _mean_gap(samples: Iterable[list[Data]], process: Process, pair: Pair) -> tuple[Gap, float]:
+    """Over samples of joined data sets: the corrected difference, and both models' corrections added."""
+    gaps, overfits = [], []
+    for sets in samples:
+        try:
+            joined = {name: np.concatenate([data[name] for data in sets])[None] for name in sets[0]}
             contrast = make_contrast(*pair.fits(joined), process.tau)
         except Exception:
             continue
@@ -81,8 +102,9 @@ def estimate_gap(process: Process, pair: Pair, stream: str) -> Gap:
             total = len(next(iter(joined.values()))[0])
             lags = total - contrast.a.rows
             within = np.arange(lags, total) % process.n >= (lags if lags < process.n else 0)
-            bias = penalty_gap("bias", contrast.uncentred)[0] if contrast.has_scores else 0
-            estimates.append(contrast.rows[0, within].mean() + bias)
-    if len(estimates) < SAMPLES / 2:
-        return Gap(np.nan, np.nan)
-    return Gap(float(np.mean(estimates)), float(np.std(estimates, ddof=1) / np.sqrt(len(estimates))))
+            first, second = (trace[0] / (2 * contrast.nobs) for trace in contrast.uncentred.traces)
+            gaps.append(contrast.rows[0, within].mean() + first - second)
+            overfits.append(first + second)
+    if len(gaps) < SAMPLES / 2:
+        return Gap(np.nan, np.nan), 0.0
+    return Gap(float(np.mean(gaps)), float(np.std(gaps, ddof=1) / np.sqrt(len(gaps)))), float(np.mean(overfits))

@@ -11,7 +11,7 @@ from experiments.plan import Plan
 from experiments.runner.backends import Pool, open_pool
 from experiments.runner.execute import execute, seconds_left
 from experiments.store.files import write_whole
-from experiments.store.folder import claim
+from experiments.store.folder import claim, hand_over
 from experiments.store.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -34,13 +34,16 @@ def run_plan(plan: Plan, settings: Settings, command: str) -> Iterator[Finished]
     quick = settings.config["target_mcse"] is None and seconds_left(plan.jobs(), Ledger()) < SERIAL_SECONDS
     n_jobs = settings.n_jobs or (1 if quick else None)
     with open_pool(settings.backend, n_jobs) as pool, claim(folder, plan.manifest):
-        write_whole(folder / "config.yaml", plan.as_yaml())
+        if not (folder / "config.yaml").exists():
+            write_whole(folder / "config.yaml", plan.as_yaml())
         ledger = Ledger(folder / "checkpoints", plan.code)
         replications = plan.replications(ledger, pool)
         jobs = plan.jobs(replications)
         ledger.load({job.cell.key: job.replications for job in jobs})
         _say_what_is_reused(1 - seconds_left(jobs, ledger) / seconds_left(jobs, Ledger()), ledger)
         execute(jobs, ledger, pool)
+        hand_over(folder, plan.manifest)
+        write_whole(folder / "config.yaml", plan.as_yaml())
         ledger.merge_files()
 
         from experiments.report import publish

@@ -20,7 +20,7 @@ RATES = (
     "wrong_model_rate",
     "variance_rejection_rate",
 )
-FEW_ROWS = 24
+FEW_ROWS = 16
 
 
 def cells(dataset: xr.Dataset) -> pd.DataFrame:

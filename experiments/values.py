@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -40,7 +41,7 @@ def check(key: str, value: Any, annotation: Any) -> Any:
         if str(value).lower() not in choices:
             raise ExperimentError(f"{key} cannot be {value!r}. {suggest(value, choices.values())}")
         return choices[str(value).lower()]
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list) and (annotation in (int, float) or key.startswith("grid.")):
         raise ExperimentError(f"{key} must be a single value, not {value!r}.")
     number = _number(value)
     if annotation not in (int, float):
@@ -53,6 +54,18 @@ def check(key: str, value: Any, annotation: Any) -> Any:
     if annotation is int and number != int(number):
         raise ExperimentError(f"{key} must be a whole number, not {value}. The nearest valid value is {round(number)}.")
     return annotation(number)
+
+
+def known_keys(node: Mapping[str, Any], keys: Sequence[str], prefix: str) -> None:
+    for key in node:
+        if key not in keys:
+            raise ExperimentError(f"Unknown key {prefix}{key}. {suggest(key, keys)}")
+
+
+def as_mapping(node: Any, key: str) -> dict[str, Any]:
+    if not isinstance(node or {}, dict):
+        raise ExperimentError(f"{key} must hold keys and values, not {node!r}.")
+    return node or {}
 
 
 def _number(value: Any) -> float | None:

@@ -19,6 +19,7 @@ LAYERS = [
     "drmst.methods",
     "drmst.diagnostics drmst.reporting",
     "drmst.comparison drmst.adapters",
+    "drmst.refusals",
     "drmst.api",
     "drmst.many drmst.planning drmst.stability",
     "drmst.cli drmst.__main__",

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drmst.adapters.table import is_time_index
 from drmst.fit import KINDS, NOT_LIKELIHOODS, Fit
 from drmst.messages import name_rows
 from drmst.numerics.compiled import Array
@@ -39,14 +38,15 @@ def align(a: Fit, b: Fit) -> tuple[Fit, Fit]:
     first, second = (1.0 if fit.weights is None else fit.weights for fit in (a, b))
     if first is not second and np.any(first != second):
         raise ComparisonError("The models were fitted with different frequency weights. Refit them with the same ones.")
+    if a.trials is not None and b.trials is not None and not np.array_equal(a.trials, b.trials):
+        raise ComparisonError("The models have different responses: their numbers of trials differ. Use the same data.")
+    if len(stated := {a.kind, b.kind} - {"unstated"}) == 1 and a.kind != b.kind:
+        note = (
+            f"A loss of unstated kind is taken to be {KINDS[stated.pop()]}, like the other. If it is not, the "
+            "comparison means nothing; pass kind= to have that checked."
+        )
+        a, b = a.noting(note), b.noting(note)
     return _on_one_scale(a, b)
-
-
-def time_order(fit: Fit) -> Array | None:
-    """The order of the rows in time, if it is known and they are not in it."""
-    if is_time_index(fit.index) and not fit.index.is_monotonic_increasing:
-        return np.argsort(fit.index.asi8, kind="stable")
-    return None
 
 
 def _check_kinds(a: Fit, b: Fit) -> None:
@@ -64,12 +64,12 @@ def _check_kinds(a: Fit, b: Fit) -> None:
 
 def _on_rows_of(a: Fit, b: Fit) -> Fit:
     first, second = a.index, b.index
-    # Bare positions (an ndarray) say nothing about another fit's labels.
-    comparable = (
-        first is not None
-        and second is not None
-        and (isinstance(first, np.ndarray) == isinstance(second, np.ndarray) or a.rows != b.rows)
+    # Positions with no gap in them say nothing about another fit's labels.
+    mixed = isinstance(first, np.ndarray) != isinstance(second, np.ndarray)
+    bare = mixed and any(
+        isinstance(index, np.ndarray) and np.array_equal(index, np.arange(a.rows)) for index in (first, second)
     )
+    comparable = first is not None and second is not None and not (bare and a.rows == b.rows)
     if not comparable:
         if a.rows != b.rows:
             raise ComparisonError(
@@ -128,9 +128,14 @@ def _relabelled(a: Fit, b: Fit) -> bool:
     """Whether the responses are the same categories under different codes."""
     if not any(fit.model and fit.model.family and fit.model.family.categorical for fit in (a, b)):
         return False
-    first: Any = a.response
-    second: Any = b.response
-    return len(np.unique(first + 1j * second)) == len(np.unique(first)) == len(np.unique(second))
+    return one_to_one(a.response, b.response)
+
+
+def one_to_one(first: Any, second: Any) -> bool:
+    """Whether two sets of numeric codes group the rows alike."""
+    return np.array_equal(first, second) or len(np.unique(first + 1j * second)) == len(np.unique(first)) == len(
+        np.unique(second)
+    )
 
 
 def _with_jacobian(fit: Fit, name: str) -> Fit:
@@ -143,6 +148,11 @@ def _with_jacobian(fit: Fit, name: str) -> Fit:
             "another. Use a likelihood such as family='gaussian', or the same response."
         )
     term = -TRANSFORMS[name].log_slope(fit.response)
+    if not fit.batch_shape and (bad := np.flatnonzero(~np.isfinite(term))).size:
+        raise ComparisonError(
+            f"The Jacobian of {name} is infinite in {name_rows(bad if fit.index is None else fit.index[bad])}, so the "
+            "two densities cannot be compared there. Use log1p, or the same response in both."
+        )
     note = (
         f"The response is a {name}, so the Jacobian was added to the loss (on average "
         f"{np.average(term, -1, fit.weights).mean():.4g} a row) to compare densities of the same variable."

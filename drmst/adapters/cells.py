@@ -68,7 +68,12 @@ def times(name: str, column: pd.Series) -> pd.Series:
         )
     if column.dtype.kind in "iufmM":
         return column
-    text = column.astype(str).str.replace(r"^[qQ]([1-4])[- /]?(\d{4})$", r"\2Q\1", regex=True)
+    text = column.astype(str)
+    if text.str.fullmatch(r"(0?[1-9]|1[0-2])[./-](1[5-9]|20)\d\d").all():  # 01.2000 is a month
+        text = text.str.replace(r"(\d+)\D(\d+)", r"\2-\1", regex=True)
+    elif marks := decimal_marks(text):
+        return convert(name, text, marks, ".")
+    text = text.str.replace(r"^[qQ]([1-4])[- /]?(\d{4})$", r"\2Q\1", regex=True)
     text = text.str.replace(r"^(\d{4})[- :]?[qQ]([1-4])$", r"\1Q\2", regex=True).str.replace(
         r"^(\d{4})[mM](\d\d?)$", r"\1-\2", regex=True
     )

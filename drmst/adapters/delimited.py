@@ -35,7 +35,9 @@ def read_cells(path: Path, encoding: str, separator: str | None) -> tuple[pd.Dat
     return pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object), separator
 
 
-def read_body(path: Path, encoding: str, separator: str, header_line: int, width: int) -> pd.DataFrame:
+def read_body(
+    path: Path, encoding: str, separator: str, header_line: int, width: int, as_text: list[int]
+) -> pd.DataFrame:
     """Everything below the header, by line, with one column more than `width` to catch rows that are too long.
 
     Columns of plain numbers arrive as numbers, unless a dot could be a thousands separator.
@@ -53,7 +55,7 @@ def read_body(path: Path, encoding: str, separator: str, header_line: int, width
             skipinitialspace=separator != "\t",
             keep_default_na=False,
             na_values=[""],
-            dtype=None if separator == "," else str,
+            dtype=dict.fromkeys(as_text, str) if separator == "," else str,
             low_memory=False,
             float_precision="round_trip",
         )

@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +14,11 @@ from drmst.messages import name_rows, some, suggest
 from drmst.status import ComparisonError
 
 MAX_BYTES = 8 * 2**30
-TYPED = {".parquet": pd.read_parquet, ".pq": pd.read_parquet, ".dta": pd.read_stata}
+TYPED = {
+    ".parquet": pd.read_parquet,
+    ".pq": pd.read_parquet,
+    ".dta": partial(pd.read_stata, convert_categoricals=False),
+}
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -22,6 +28,7 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    identifiers: tuple[str, ...] = ()  # columns whose text is kept, since 1.1 and 1.10 may differ
 
 
 def read_table(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
@@ -49,7 +56,7 @@ def read_table(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple
         ) from None
     table = pd.DataFrame({name: body.iloc[:, _place(name, header)] for name in needed})
     empty = body.isna().all(axis=1)
-    table = _typed(table[~empty], options.decimal, dot_is_decimal)
+    table = _typed(table[~empty], options, dot_is_decimal)
     if table.empty:
         raise ComparisonError(f"{path} has a header but no rows.")
     notes += [f"Skipped {empty.sum():,} empty rows."] * bool(empty.any())
@@ -61,6 +68,8 @@ def _read(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.D
     suffix = path.suffix.lower()
     if suffix in TYPED:
         body = TYPED[suffix](path)
+        if suffix == ".dta":
+            body = _with_value_labels(path, body, needed)
         body = body.reset_index(drop=not any(body.index.names))
         return body.set_axis(range(1, len(body) + 1)), list(map(str, body.columns)), True, []
     if suffix in WORKBOOKS:
@@ -75,7 +84,9 @@ def _read(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.D
         return sheet.loc[line + 1 :].infer_objects(), header, False, notes
     head, separator = delimited.read_cells(path, options.encoding, options.separator)
     line, header, notes = _header(head, needed)
-    body = delimited.read_body(path, options.encoding, separator, line, len(header))
+    body = delimited.read_body(
+        path, options.encoding, separator, line, len(header), [_place(name, header) for name in options.identifiers]
+    )
     last = max(place for place, name in enumerate(header) if name)
     beyond = body.iloc[:, last + 1 :].dropna(how="all")
     if (long := beyond.index[beyond.apply(cells.tidy).notna().any(axis=1)]).size:
@@ -84,6 +95,17 @@ def _read(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.D
             "or a column, such as R's row names, that has no name."
         )
     return body, header, separator == ",", notes
+
+
+def _with_value_labels(path: Path, body: pd.DataFrame, needed: Sequence[str]) -> pd.DataFrame:
+    """A Stata variable stands for categories if every one of its values has a label, and for numbers otherwise."""
+    for name in {body.columns[_place(name, list(body.columns))] for name in needed}:
+        if body[name].dtype.kind in "iuf" and body[name].nunique() <= 1000:
+            with suppress(ValueError):  # labels that repeat
+                column = pd.read_stata(path, columns=[name])[name]
+                if column.dtype == "category" and column.cat.categories.inferred_type == "string":
+                    body[name] = column
+    return body
 
 
 def _named(book: pd.ExcelFile, sheet: str, needed: Sequence[str]) -> int:
@@ -125,18 +147,18 @@ def _place(name: str, header: list[str]) -> int:
     return places[0]
 
 
-def _typed(table: pd.DataFrame, decimal: str | None, dot_is_decimal: bool) -> pd.DataFrame:
+def _typed(table: pd.DataFrame, options: ReadOptions, dot_is_decimal: bool) -> pd.DataFrame:
     texts = {
         name: cells.tidy(column)
         for name, column in table.items()
         if column.dtype.kind == "O" and column.dtype != "category"
     }
-    marks = {name: cells.decimal_marks(text) for name, text in texts.items()}
+    marks = {name: set() if name in options.identifiers else cells.decimal_marks(text) for name, text in texts.items()}
     # A column that reads both ways, such as 1.234, follows the columns that read only one way.
     shown = {mark for found in marks.values() if len(found) == 1 for mark in found}
     converted = {}
     for name, text in texts.items():
         plain_dots = dot_is_decimal and not text.str.contains(",", na=False).any()
-        preferred = decimal or (max(shown) if len(shown) == 1 else "." if plain_dots else None)
+        preferred = options.decimal or (max(shown) if len(shown) == 1 else "." if plain_dots else None)
         converted[name] = cells.convert(str(name), text, marks[name], preferred)
     return table.assign(**converted)

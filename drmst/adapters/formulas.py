@@ -14,7 +14,7 @@ from drmst.adapters.table import Sample
 from drmst.messages import some
 from drmst.models.regression import check_size
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
+from drmst.status import ComparisonError, NotBatchable
 
 BASES = ("poly", "bs", "cr", "cc")  # one column expands to several
 CODINGS = re.compile(r"(contr\.)?(treatment|sum|helmert|diff|poly)(\((\w+=)?(-?[\d.]+|'[^']*')?\))?", re.IGNORECASE)
@@ -62,9 +62,7 @@ class Formula:
         import pandas as pd
 
         if len(sample.shape) > 1:
-            raise ComparisonError(
-                "On a batch of data sets, formulas take numeric terms only. Code the others as columns."
-            )
+            raise NotBatchable("On a batch of data sets, formulas take numeric terms only. Code the others as columns.")
         frame, aliases, widths = {}, {}, {}
         for j, (text, factor) in enumerate(factors.items()):
             values: Any
@@ -124,6 +122,8 @@ def _parse(text: str) -> Formula:
         raise ComparisonError(
             f"In a formula {power[0]} means just {power[1]}. Write I({power[1]}**{power[2]}) for a power."
         )
+    if re.search(r"[~+]\s*\.\s*($|[-+])", outside_calls):
+        raise ComparisonError(f"{text!r} uses '.' for all other columns, which is not supported. Name them.")
     longest = max(part.count("*") for part in re.split(r"[+~](?![^(]*\))", outside_calls))
     if longest > MAX_OPERATORS or re.search(r"\*\*\s*(\d\d|[5-9])", outside_calls):
         raise ComparisonError(f"{text[:80]!r} has interactions of too high an order. List the terms that you need.")

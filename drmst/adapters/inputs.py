@@ -6,41 +6,36 @@ from typing import Any
 
 import numpy as np
 
+from drmst.adapters.indexes import is_pandas
 from drmst.adapters.registry import to_fit
 from drmst.adapters.specifications import Custom, Regression, Specification, fit_together, is_table
-from drmst.adapters.table import as_table, is_pandas
+from drmst.adapters.table import as_table
 from drmst.fit import Fit, as_numbers
 from drmst.messages import name_rows, suggest
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 
-def make_fits(
-    models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any
-) -> tuple[list[Fit], list[Array | None]]:
-    """Each model's fit, and the cluster codes of its rows. Those not yet fitted share their complete rows."""
+def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any) -> list[Fit]:
+    """Models that are not yet fitted share their complete rows."""
     models = [Regression(model, family) if isinstance(model, str) else model for model in models]
     unfitted = [model for model in models if isinstance(model, Specification)]
-    made: dict[int, tuple[Fit, Array | None]] = {}
+    made: dict[int, Fit] = {}
     if unfitted and (is_table(data) or not all(isinstance(model, Custom) for model in unfitted)):
         data = as_table(data)
         labels = (
             data.index if is_pandas(data, "DataFrame") else np.arange(min(map(np.shape, data.values()), key=len)[-1])
         )
         groups = _codes(_by_row(cluster, "cluster", data, labels))
-        fits, sample = fit_together(
-            unfitted, data, groups, _frequencies(_by_row(weights, "weights", data, labels), labels)
-        )
-        groups = None if groups is None else np.unique(groups[sample.rows], return_inverse=True)[1]
-        made = {id(model): (fit, groups) for model, fit in zip(unfitted, fits, strict=True)}
-    found = [made.get(id(model)) or _already_fitted(model, data, weights, cluster) for model in models]
-    return [fit for fit, _ in found], [groups for _, groups in found]
+        frequencies = _frequencies(_by_row(weights, "weights", data, labels), labels)
+        made = dict(zip(map(id, unfitted), fit_together(unfitted, data, groups, frequencies), strict=True))
+    return [made.get(id(model)) or _already_fitted(model, data, weights, cluster) for model in models]
 
 
-def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> tuple[Fit, Array | None]:
+def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> Fit:
     fit = model.fit(data) if isinstance(model, Custom) else to_fit(model)
     if weights is None and cluster is None and fit.weights is None:
-        return fit, None
+        return fit
     if data is None:  # a statsmodels formula remembers its table
         data = getattr(getattr(getattr(model, "model", None), "data", None), "frame", None)
     labels = np.arange(fit.rows) if fit.index is None else fit.index
@@ -57,13 +52,17 @@ def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> tuple[
         raise ComparisonError(
             f"cluster is missing in {name_rows(labels[groups < 0])}. Fill it in, or refit without them."
         )
-    return fit, groups
+    fit = fit if groups is None else replace(fit, clusters=groups)
+    # As with formulas, a row that never occurs is left out.
+    return fit if fit.weights is None or fit.weights.all() else fit.take(np.flatnonzero(fit.weights))
 
 
 def _by_row(value: Any, what: str, data: Any, labels: Any) -> Any:
     """A column's name, a series or an array, as the values for the rows with these labels."""
     if value is None:
         return None
+    if isinstance(value, str) and value in getattr(labels, "names", ()) and not (is_table(data) and value in data):
+        return np.asarray(labels.get_level_values(value))
     if isinstance(value, str):
         if not is_table(data) or value not in data:
             hint = suggest(value, data.keys()) if is_table(data) else "Pass data=, or the values themselves."

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from drmst.adapters.table import is_pandas
-from drmst.fit import Fit, as_numbers
+from drmst.adapters.indexes import is_pandas
+from drmst.fit import Fit
 from drmst.status import ComparisonError
 
 _ADAPTERS: dict[type, Callable[[Any], Fit]] = {}
@@ -33,5 +33,5 @@ def to_fit(value: Any) -> Fit:
             f"Cannot compare a {type(value).__name__}. Give a formula, a model, a fitted statsmodels result, a "
             "Fit or an array of losses, or teach drmst this type with drmst.register_adapter."
         )
-    index = value.index if is_pandas(value, "Series") else None
-    return Fit(as_numbers(value, "Losses"), kind="unstated", index=index, time_series=True)
+    losses: Any = value
+    return Fit(losses, kind="unstated", time_series=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,29 +10,25 @@ from typing import Any
 import numpy as np
 
 from drmst.adapters.expressions import Expression, Need
+from drmst.adapters.indexes import is_pandas, is_time_index, time_order, units
 from drmst.fit import as_numbers
 from drmst.messages import name_rows, suggest
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
+from drmst.status import ComparisonError, NotBatchable
 
 _CURRENCY = "$\u20ac\u00a3"
 LOOKS_NUMERIC = f"\\s*[-+\u2212(]?[{_CURRENCY}]?[\\d.,' \u00a0]*\\d[.,]?(?:[eE][-+]?\\d+)?\\s*[-%){_CURRENCY}]?\\s*"
 
 
-def is_pandas(value: Any, *kinds: str) -> bool:
-    """Without importing pandas: if nobody has, the value is not one of its objects."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, tuple(getattr(pandas, kind) for kind in kinds))
-
-
-def is_time_index(index: Any) -> bool:
-    return is_pandas(index, "DatetimeIndex", "PeriodIndex", "TimedeltaIndex")
-
-
 def as_table(data: Any) -> Any:
     """A data frame for one data set; a mapping of arrays is kept if it holds a batch or a matrix."""
-    if is_pandas(data, "DataFrame") or (isinstance(data, Mapping) and any(np.ndim(v) > 1 for v in data.values())):
+    if is_pandas(data, "DataFrame"):
         return data
+    if isinstance(data, Mapping) and any(np.ndim(column) > 1 for column in data.values()):
+        indexes = [column.index for column in data.values() if is_pandas(column, "Series", "DataFrame")]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            raise ComparisonError("The pandas objects in data have different indexes. Join them into one data frame.")
+        return {name: column for name, column in data.items() if np.ndim(column)}
     import pandas as pd
 
     if hasattr(data, "to_pandas"):
@@ -59,9 +54,8 @@ class Sample:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.needs = sorted(set(self.needs))
-        self.framed = not isinstance(self.table, Mapping)
-        names = list(self.table.keys())
+        self.framed, names = not isinstance(self.table, Mapping), list(self.table.keys())
+        self.needs = sorted({need for need in self.needs if need[0] != "pi" or "pi" in names})
         for name in {name for name, _ in self.needs}:
             if (count := names.count(name)) != 1:
                 problem = (
@@ -70,11 +64,11 @@ class Sample:
                     else f"The data have no column {name!r}. {suggest(name, names)}"
                 )
                 raise ComparisonError(problem)
-        self.shape = (
-            (len(self.table),) if self.framed else min(map(np.shape, self.table.values()), key=lambda s: len(s) or 9)
-        )
+        self.shape = (len(self.table),) if self.framed else min(map(np.shape, self.table.values()), key=len)
         self.lagged = any(lag for _, lag in self.needs)
         self.time_series = self.lagged or (self.framed and is_time_index(self.table.index))
+        self._order = time_order(self.table.index) if self.framed else None
+        self._units = self._lag_units() if self.lagged else None
         self.rows = self._complete_rows()
 
     @cached_property
@@ -92,7 +86,8 @@ class Sample:
     @property
     def description(self) -> dict[str, Any]:
         """What every fit on these rows carries."""
-        return {"index": self.index, "weights": self.weights, "time_series": self.time_series}
+        clusters = None if self.groups is None else self.groups[self.rows]
+        return {"index": self.index, "weights": self.weights, "clusters": clusters, "time_series": self.time_series}
 
     @property
     def data(self) -> Any:
@@ -114,12 +109,16 @@ class Sample:
         return column[(slice(None),) * (len(self.shape) - 1) + (self._source(lag),)]
 
     def is_text(self, name: str) -> bool:
-        return self.framed and self.table[name].dtype.kind not in "biufmM"
+        return self.framed and name in self.table and self.table[name].dtype.kind not in "biufmM"
 
     def numbers(self, name: str, lag: int) -> Array:
         """Shape (..., n), or (k, ..., n) for a column that is a matrix, so that the two broadcast."""
+        if name == "pi" and name not in self.table:  # a column of that name comes first
+            return np.full((*self.shape[:-1], len(self.index)), np.pi)
         values = self.raw(name, lag)
         if not self.framed:
+            if values.dtype.kind in "OUS":
+                raise NotBatchable(f"Column {name!r} is not numeric. Labels need a data frame of one data set.")
             values = as_numbers(values, f"Column {name!r}")
             return np.moveaxis(values, -1, 0) if values.ndim > len(self.shape) else values
         if values.dtype.kind in "mM":
@@ -182,29 +181,28 @@ class Sample:
             )
         return values
 
-    @cached_property
-    def _order(self) -> Array | None:
-        """Positions in time order, if that is not the order of the table."""
+    def _lag_units(self) -> Array | None:
+        """What lags stay within: the units of a panel's index, or else the clusters."""
         index = self.table.index if self.framed else None
-        if index is None or not is_time_index(index):
-            return None
-        if index.hasnans:
-            raise ComparisonError("The time index has missing dates. Fill them in or remove those rows.")
-        if self.lagged and self.groups is None and index.has_duplicates:
-            raise ComparisonError("lag() needs one row for each date. For a panel, pass cluster= with the unit.")
-        return None if index.is_monotonic_increasing else np.argsort(index.asi8, kind="stable")
+        found = self.groups if (panel := units(index)) is None else panel
+        several = index is not None and (index.nlevels > 1 or (is_time_index(index) and index.has_duplicates))
+        if found is None and several:
+            raise ComparisonError(
+                "lag() needs one series, with one row for each date. For a panel, pass cluster= with the unit."
+            )
+        return found
 
     def _earlier(self, lag: int) -> Array:
         """For each position, that of the row `lag` steps before it, or -1."""
         order = np.arange(self.shape[-1]) if self._order is None else self._order
-        if self.groups is not None:
-            order = order[np.argsort(self.groups[order], kind="stable")]
+        if self._units is not None:
+            order = order[np.argsort(self._units[order], kind="stable")]
         earlier = np.full(len(order), -1)
         earlier[order[lag:]] = order[: max(len(order) - lag, 0)]
-        return earlier if self.groups is None else np.where(self.groups[earlier] == self.groups, earlier, -1)
+        return earlier if self._units is None else np.where(self._units[earlier] == self._units, earlier, -1)
 
     def _source(self, lag: int) -> Array | slice:
-        if lag and isinstance(self.rows, slice) and self.groups is None:
+        if lag and isinstance(self.rows, slice) and self._units is None:
             return slice(self.rows.start - lag, self.rows.stop - lag)
         return self._earlier(lag)[self.rows] if lag else self.rows
 

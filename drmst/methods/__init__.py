@@ -15,7 +15,7 @@ from drmst.methods.two_stage import golden, vuong
 METHODS = {
     "drmst": Method(golden, "Golden's two-stage test", "bias"),
     "vuong": Method(vuong, "Vuong's two-stage test", "none"),
-    "corrected": Method(corrected, "the corrected test, an extension of Golden's", needs_scores=True),
+    "corrected": Method(corrected, "an extension of Golden's test for modest samples", needs_scores=True),
     "nondegenerate": Method(nondegenerate, "Shi's nondegenerate test", needs_scores=True),
     "robust_lr": Method(robust_lr, "the robust likelihood-ratio test for nested models", needs_scores=True),
     "boundary_lr": Method(

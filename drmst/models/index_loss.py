@@ -67,7 +67,7 @@ class IndexLoss:
     def replications(self, which: Array) -> IndexLoss:
         data: Any = tuple(pick(part, which) for part in self.data)
         indexes = tuple(index.replications(which) for index in self.indexes)
-        return replace(self, data=data, indexes=indexes, constant=None)
+        return replace(self, data=data, indexes=indexes, constant=pick(self.constant, which))
 
     def take(self, rows: Array | slice) -> IndexLoss:
         return replace(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 
 from drmst.fit import Fit
+from drmst.models.design import Index, pick
 from drmst.models.index_loss import RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, as_jet, variables
@@ -17,7 +18,6 @@ from drmst.numerics.newton import TOLERANCE, Evaluation, Objective, Solution, St
 from drmst.status import ComparisonError, Status, flag
 
 if TYPE_CHECKING:
-    from drmst.models.design import Index
     from drmst.models.families.base import Family
 
 Regulariser = Callable[[Mapping[str, Any], int], Any]
@@ -72,6 +72,9 @@ class Model:
 
     def take(self, rows: Array | slice) -> Model:
         return replace(self, loss=self.loss.take(rows))
+
+    def replications(self, which: Array) -> Model:
+        return replace(self, loss=self.loss.replications(which), start=self.start[which], basis=pick(self.basis, which))
 
     def fit(self, status: Array | int = Status.OK, solved: RowTerms | None = None, **description: Any) -> Fit:
         """Minimise. `status` holds failures already known; `description` goes to the `Fit`.
@@ -140,9 +143,7 @@ class _Regularised:
         return self.add(self.model.loss.evaluate(params), params)
 
     def replications(self, which: Array) -> _Regularised:
-        model = self.model
-        basis = model.basis if model.basis is None or len(model.basis) == 1 else model.basis[which]
-        return _Regularised(replace(model, loss=model.loss.replications(which), basis=basis))
+        return _Regularised(self.model.replications(which))
 
     def add(self, plain: Evaluation, coordinates: Array) -> Evaluation:
         model = self.model

@@ -65,7 +65,7 @@ def _log_upper_tail(x: float, ratio: Array, df: Array, ncp: Array, bounded: bool
     step = FIRST_STEP
     for halving in range(HALVINGS):
         for slope in SLOPES:
-            area = _trapezoid(x * saddle, pole, df, shift, scale, slope * lean, step)
+            area = _trapezoid(x * saddle, pole, df, shift, scale, slope * lean, step, 30.0 * (1 + halving**3))
             if area > 0:
                 return min(height + math.log(area), 0.0)
             if area == 0 and halving == 0:  # most likely a sound path that needs a finer step
@@ -122,7 +122,9 @@ def _saddle(
 
 
 @kernel
-def _trapezoid(x: float, pole: Array, df: Array, shift: Array, scale: float, slope: float, step: float) -> float:
+def _trapezoid(
+    x: float, pole: Array, df: Array, shift: Array, scale: float, slope: float, step: float, growth_limit: float
+) -> float:
     """Integrate along z = scale (slope (cosh t - 1) + i sinh t).
 
     Returns the area, or 0 if the step is too coarse to vouch for it, or -1 if the path is unusable.
@@ -135,7 +137,7 @@ def _trapezoid(x: float, pole: Array, df: Array, shift: Array, scale: float, slo
         z = scale * complex(slope * sinh * sinh / (cosh + 1), sinh)
         value = _integrand(z, x, pole, df, shift) * complex(cosh, -slope * sinh)
         size = abs(value.real) + abs(value.imag)
-        if not size < 30:
+        if not size < growth_limit:
             return -1.0
         total += value.real
         second_alias += value.real if node % 2 == 0 else -value.real

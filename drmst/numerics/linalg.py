@@ -16,6 +16,8 @@ def cross_sums(left: Array, right: Array, weights: Array | None = None, *, symme
 
     Each argument has either the full batch shape or a batch of one. With `symmetric`, only half is computed.
     """
+    if left.shape[-1] != right.shape[-1] or (weights is not None and weights.shape[-1] != left.shape[-1]):
+        raise ValueError("The series have different lengths.")  # compiled loops do not check their bounds
     batches = [left.shape[:-2], right.shape[:-2], () if weights is None else weights.shape[:-1]]
     batch = max(batches, key=lambda shape: (math.prod(shape), len(shape)))
     out = np.zeros((math.prod(batch), left.shape[-2], right.shape[-2]))

@@ -48,7 +48,7 @@ def minimise(
     out = Solution(start.copy(), np.full(count, Stop.GAVE_UP), np.zeros_like(start), np.zeros((count, size, size)))
     places, running = np.arange(count), np.ones(count, bool)
     params, trial, step = start, start, np.zeros_like(start)
-    value, length, floor = np.full(count, np.inf), np.ones(count), np.zeros(count)
+    value, before, length, floor = np.full(count, np.inf), np.full(count, np.inf), np.ones(count), np.zeros(count)
     for evaluation in range(MAX_EVALUATIONS):
         here = objective.evaluate(trial)
         new_step, decrement = _newton_step(here, trial, bounds)
@@ -65,7 +65,10 @@ def minimise(
         trial = params + length[:, None] * step
         if bounds is not None:
             trial = np.clip(trial, *bounds)
-        converged = running & accepted & (decrement <= tolerance * (here.unit + floor))
+        # A loss with noise of its own may never meet a strict tolerance. It is done when it stops improving.
+        stalled = (before <= TOLERANCE * here.unit) & ~(accepted & (decrement < before / 2))
+        converged = running & (stalled | (accepted & (decrement <= tolerance * (here.unit + floor))))
+        before = np.where(accepted, decrement, before)
         finished = converged | (running & (length < 1e-14))
         if finished.any():
             done = places[converged]
@@ -79,8 +82,8 @@ def minimise(
         if left <= 0.6 * len(running):  # worth a copy of the data
             keep = np.flatnonzero(running)
             objective = objective.replications(keep)
-            state: tuple[Array, ...] = (places, running, params, trial, step, value, length, floor)
-            places, running, params, trial, step, value, length, floor = (part[keep] for part in state)
+            state: tuple[Array, ...] = (places, running, params, trial, step, value, before, length, floor)
+            places, running, params, trial, step, value, before, length, floor = (part[keep] for part in state)
     out.params[places[running]] = params[running]
     return out
 

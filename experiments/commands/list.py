@@ -4,7 +4,7 @@ from argparse import Namespace
 from drmst.methods import METHODS
 from experiments.config.catalogue import GROUPS, Catalogue
 from experiments.designs import Source
-from experiments.plugins import add_to_path
+from experiments.plugins.loading import add_to_path
 
 
 def main(arguments: Namespace) -> int:

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 import yaml
 
-from drmst.api import make_contrast, refuse_failure
+from drmst.api import make_contrast
 from drmst.messages import look_up, suggest
+from drmst.refusals import refuse_failure
 from drmst.status import ComparisonError
 from experiments import ExperimentError
 from experiments.plan import Plan
-from experiments.plugins import one_replication
+from experiments.plugins.analyses import one_replication
 from experiments.runner.worker import computing
 from experiments.store.folder import read_manifest
 from experiments.studies.error_cell import ErrorCell

@@ -2,19 +2,23 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import yaml
 from hydra import compose, initialize_config_dir
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString, Transformer
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from drmst.messages import suggest
 from experiments import ExperimentError
+from experiments.grid import MAX_CELLS
 
 GROUPS = ("sweep", "dgp", "pair", "penalty", "backend")
 
@@ -25,6 +29,34 @@ def built_in_folder() -> Path:
     return next(
         folder for folder in (package / "configs", package.parent / "configs") if (folder / "config.yaml").exists()
     )
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def parse_value(override: str) -> Any:
+    """The value of key=value in Hydra's grammar. Its sweeps, such as 1,2 or range(0,8,2), are lists."""
+    with _one_line_errors():
+        parsed = OverridesParser.create().parse_override(override.replace("\u03c0", "pi"))
+        return (
+            list(islice(parsed.sweep_iterator(Transformer.encode), MAX_CELLS + 1))
+            if parsed.is_sweep_override()
+            else parsed.value()
+        )
+
+
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+        cause = " ".join(re.split("See https|Config search path", str(error.__cause__ or error))[0].split())
+        raise ExperimentError(
+            f"Cannot read the config: {cause} Write lists as 'grid.n=[100,1000]', and quote formulas twice: "
+            "'pair.a=\"y ~ x\"'."
+        ) from None
 
 
 class Catalogue:
@@ -45,23 +77,11 @@ class Catalogue:
             where = f" Your own goes in {group}/{name}.yaml under --config-dir." if self.user_folders else ""
             raise ExperimentError(f"Unknown {group} {name!r}. {suggest(name, self.files[group])}{where}")
 
-    def compose(self, overrides: Sequence[str], name: str = "config") -> dict[str, Any]:
-        folders = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in self.user_folders)
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                initialize_config_dir(str(built_in_folder()), version_base="1.3"),
-            ):
-                config = compose(name, [f"hydra.searchpath=[{folders}]", *overrides])
-                return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-            cause = re.sub(
-                r"\s+", " ", str(error.__cause__ or error).split("See https")[0].split("Config search path")[0]
-            )
-            raise ExperimentError(
-                f"Cannot read the config: {cause.strip()} Write lists as 'grid.n=[100,1000]', and quote "
-                "formulas twice: 'pair.a=\"y ~ x\"'."
-            ) from None
+    def compose(self, overrides: Sequence[str]) -> dict[str, Any]:
+        folders = ",".join(quoted(f"file://{folder}") for folder in self.user_folders)
+        with _one_line_errors(), initialize_config_dir(str(built_in_folder()), version_base="1.3"):
+            config = compose("config", [f"hydra.searchpath=[{folders}]", *overrides])
+            return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
 
     def node(self, group: str, choice: Any) -> Any:
         """The contents of a named choice. A node written in place is returned as it is."""
@@ -69,7 +89,10 @@ class Catalogue:
             return choice
         self.require(group, choice)
         if (group, choice) not in self._nodes:
-            self._nodes[group, choice] = self.compose([], f"{group}/{choice}").get(group, {})
+            with _one_line_errors():
+                self._nodes[group, choice] = OmegaConf.to_container(
+                    OmegaConf.load(self.files[group][choice]), resolve=True
+                )
         return self._nodes[group, choice]
 
     def about(self, group: str, name: str) -> str:

@@ -24,7 +24,6 @@ ROLES = ("x", "hue", "col", "row")
 
 
 def check_figures(figures: Mapping[str, Any], grid_keys: list[str]) -> None:
-    dims = [*grid_keys, "method", "penalty", "alpha"]
     for name, spec in figures.items():
         if (
             not re.fullmatch(r"\w[\w.-]*", str(name))
@@ -39,6 +38,9 @@ def check_figures(figures: Mapping[str, Any], grid_keys: list[str]) -> None:
                 check(f"figures.{name}.{key}", value, OPTIONS[key])
             elif key not in (*ROLES, "at"):
                 raise ExperimentError(f"Unknown key figures.{name}.{key}. {suggest(key, [*OPTIONS, *ROLES, 'at'])}")
+        if spec.get("kind") == "levels":
+            check(f"figures.{name}.y", spec.get("y", "type1_rate"), Literal["type1_rate", "type2_rate"])
+        dims = [*grid_keys, "method", "penalty", *["alpha"] * (spec.get("kind") not in ("levels", "qq"))]
         roles = [spec[role] for role in ROLES if role in spec]
         for dim in (*roles, *spec.get("at", {})):
             if dim not in dims or roles.count(dim) > 1:

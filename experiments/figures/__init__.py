@@ -27,10 +27,10 @@ UNCLEAR = {"select_a": {"y": "p_select_a"}, "select_b": {"y": "p_select_b"}}
 
 
 def drawings(dataset: xr.Dataset) -> dict[str, Drawing]:
-    if dataset.attrs["kind"] in FIXED:
-        return FIXED[dataset.attrs["kind"]]
     if (specs := node_of(dataset)["figures"]) is False:
         return {}
+    if dataset.attrs["kind"] in FIXED:
+        return FIXED[dataset.attrs["kind"]]
     specs = specs or DEFAULTS | (UNCLEAR if (dataset["truth"] == "unclear").any() else {})
     return {name: partial(_from_spec, spec) for name, spec in specs.items()}
 

@@ -28,7 +28,8 @@ def rates(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
         curves["position"] = dataset[against].broadcast_like(dataset[name]).mean(layout.rest)
 
     def reference(axes: Axes) -> None:
-        axes.set_ylim(bottom=0, auto=None)
+        axes.update_datalim([(0, 0)], updatex=False)
+        axes.autoscale_view()
         if name == "type1_rate" or against:
             for level in dataset["alpha"].values:
                 axes.axhline(level / 2 if against else level, **REFERENCE)
@@ -79,7 +80,7 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
         rank = total * chance + errors * np.sqrt(total * chance * (1 - chance))
         wide, rank = xr.broadcast(counts, rank, exclude=[dim])
         value = rank.copy(data=histogram_quantile(wide.transpose(*rank.dims, dim).values, edges, rank.values)).where(
-            total > 0
+            total * np.minimum(chance, 1 - chance) >= 5  # further out there are too few replications
         )
         return special.chdtri(1, np.maximum(value, 1e-9)) if first else value
 

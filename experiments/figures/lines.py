@@ -31,12 +31,13 @@ def lay_out(values: xr.DataArray, spec: Mapping[str, Any], x: str | None = None)
     """Follow `spec`; if it gives no role, share out the dimensions that vary."""
     present = values.notnull()
     free = [str(dim) for dim in values.dims if present.any(set(values.dims) - {dim}).sum() > 1]
-    if x is None:
-        numeric = [dim for dim in free if values[dim].dtype.kind in "if"]
-        x = spec.get("x") or (
-            "n" if "n" in free else max(numeric or free, key=values.sizes.__getitem__, default=str(values.dims[0]))
-        )
     roles = {role: spec.get(role) for role in ROLES}
+    if x is None:
+        spare = [str(dim) for dim in values.dims if dim not in roles.values()]
+        choices = [dim for dim in spare if dim in free] or spare[:1]
+        x = spec.get("x") or max(
+            choices, key=lambda dim: (dim == "n", values[dim].dtype.kind in "if", values.sizes[dim])
+        )
     free = sorted(
         (dim for dim in free if dim != x and dim not in roles.values()),
         key=lambda dim: dim not in ("method", "penalty"),

@@ -17,7 +17,10 @@ REMEDY = "Choose another output_dir, or leave it out; nothing in it was changed.
 
 @contextmanager
 def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
-    """Hold `folder` for this run, if it is empty or holds a run that this one equals or extends."""
+    """Hold `folder` for this run, if it is empty or holds a run that this one equals or extends.
+
+    A finished run stays the folder's owner until `hand_over`, so a failed extension does not shut it out.
+    """
     _check(folder, manifest)
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK, timeout=0)
@@ -29,10 +32,15 @@ def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
         _check(folder, manifest)  # another run may have come and gone
         for draft in folder.rglob(f".*{PARTIAL}"):
             draft.unlink()
-        write_whole(folder / MANIFEST, json.dumps(manifest))
+        if not (folder / MANIFEST).exists() or not read_manifest(folder).get("finished"):
+            write_whole(folder / MANIFEST, json.dumps(manifest))
         yield
     finally:
         lock.release()
+
+
+def hand_over(folder: Path, manifest: dict[str, Any]) -> None:
+    write_whole(folder / MANIFEST, json.dumps({**manifest, "finished": True}))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -73,6 +81,8 @@ def _difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
     if targets[0] != targets[1] and (None in targets or targets[0] < targets[1]):
         return f"its target_mcse is {targets[0]}"
     for name, points in old["studies"].items():
-        if not set(points) <= set(new["studies"].get(name, ())):
+        if name not in new["studies"]:
+            return f"it has a study {name}"
+        if not set(points) <= set(new["studies"][name]):
             return f"its study {name} has other grid values, models, methods, penalties or levels"
     return None

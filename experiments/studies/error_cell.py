@@ -11,7 +11,7 @@ from drmst.api import make_contrast
 from drmst.comparison import Comparison, evaluate
 from drmst.methods.contrast import Contrast
 from drmst.numerics.compiled import Array
-from drmst.status import EXPLANATIONS, Status
+from drmst.status import EXPLANATIONS, NotBatchable, Status
 from experiments.designs import Pair
 from experiments.dgps.base import Data, Process
 from experiments.streams import digest, generator
@@ -25,6 +25,10 @@ TILE_REPLICATIONS = 2000
 class Variant(NamedTuple):
     method: Any
     penalty: Any
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.method, "title", self.method))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,9 @@ class ErrorCell:
         return make_contrast(*self.pair.fits(data), self.tau)
 
     def compare(self, contrast: Contrast, variant: Variant) -> Comparison:
-        return evaluate(contrast, variant.method, variant.penalty, self.alphas[0])
+        # Plain losses involve no estimate, so they have no bias.
+        penalty = "auto" if variant.penalty == "bias" and not contrast.has_scores else variant.penalty
+        return evaluate(contrast, variant.method, penalty, self.alphas[0])
 
     def simulate(self, start: int, stop: int) -> Tally:
         counter = _Counter(self, empty_counts(len(self.variants), len(self.alphas)))
@@ -76,7 +82,9 @@ class ErrorCell:
             for first, last in self._tiles(start, stop):
                 counter.draw_and_count(first, last)
                 if start == 0 and (last >= FIRST_REPLICATIONS or last == stop) and not successes.all():
-                    raise AllFailed(self.key, last, counter.failures[int(successes.argmin())][1])
+                    variant = int(successes.argmin())
+                    whose = f" (method {self.variants[variant].name})" if successes.any() else ""
+                    raise AllFailed(self.key, last, counter.failures[variant][1] + whose)
         return Tally(counter.counts.ravel(), min(counter.failures.values(), default=None))
 
     def _tiles(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -130,7 +138,8 @@ class _Counter:
                 self._record(raised, [v], start, stop)
         elif errors:
             # Splitting repeats work, so once the tile is small its replications go one by one.
-            step = 1 if stop - start <= 32 else (stop - start + 7) // 8
+            singly = stop - start <= 32 or any(isinstance(raised, NotBatchable) for raised in errors.values())
+            step = 1 if singly else (stop - start + 7) // 8
             for first in range(start, stop, step):
                 part = {name: column[first - start : first - start + step] for name, column in data.items()}
                 self._count(part, list(errors), first, min(first + step, stop))

@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 
 from drmst.status import Status
-from experiments import ExperimentError
 from experiments.rates import rate_mcse, wilson
 from experiments.risk import Gap
 from experiments.studies.counts import BINS, GROUPS, REPAIRS, layout
@@ -54,8 +53,6 @@ def error_dataset(
         "repair": list(REPAIRS),
         **{dim: edges[:-1] for dim, edges in BINS.items()},
     }
-    if clash := set(keys) & {*variables, *coordinates}:
-        raise ExperimentError(f"The results use the name {clash.pop()!r}. Rename that grid key.")
     return xr.Dataset(variables, {**study.grid.coordinates, **coordinates})
 
 

@@ -10,20 +10,35 @@ import numpy as np
 from drmst.messages import look_up, suggest
 from drmst.methods import METHODS
 from drmst.methods.penalties import PENALTIES
-from experiments import ExperimentError, plugins
+from experiments import ExperimentError
 from experiments.designs import Source, make_pair
 from experiments.grid import Grid, as_list, distinct
+from experiments.plugins.analyses import OwnPenalty, own_method
+from experiments.plugins.loading import build
 from experiments.rates import wilson
 from experiments.risk import Gap, estimate_gap, solve, solve_offset
 from experiments.streams import BLOCK_MULTIPLE, digest
 from experiments.studies.base import Study
-from experiments.studies.counts import layout
+from experiments.studies.counts import GROUPS, layout
 from experiments.studies.error_cell import ErrorCell, Variant
 from experiments.tally import Map, Tally
 from experiments.values import Lags, Level, check
 
 if TYPE_CHECKING:
     import xarray as xr
+
+RESERVED = {
+    *GROUPS,
+    *GROUPS.values(),
+    "method",
+    "penalty",
+    "cause",
+    "failures",
+    "power",
+    "replications",
+    "risk_gap",
+    "truth",
+}
 
 
 class ErrorRates(Study):
@@ -44,6 +59,10 @@ class ErrorRates(Study):
         self.variants = tuple(dict.fromkeys(wanted))
         self.variant_places = np.reshape([self.variants.index(variant) for variant in wanted], (len(methods), -1))
         self.grid = Grid(node["grid"], self._check, len(wanted))
+        if clash := RESERVED & set(self.grid.axes):
+            raise ExperimentError(f"The results have their own {clash.pop()!r}. Rename that argument of the DGP.")
+        if self.source.gap and len({settings.get("pair") for settings in self.grid}) > 1:
+            raise ExperimentError("dgp.risk_gap is the gap of one pair. Give each pair a study of its own.")
         self._held = {key: self.source.check(key, value, "solve_at") for key, value in node["solve_at"].items()}
         self._solve = cache(self._solve_uncached)
         self._analysis = cache(
@@ -51,6 +70,7 @@ class ErrorRates(Study):
         )
         self.settings = [self._resolve(settings) for settings in self.grid]
         self.cells = [self._cell(settings) for settings in self.settings]
+        self._known_gaps = [cell.process.risk_gap(cell.pair.models) for cell in self.cells]
 
     def points(self) -> list[str]:
         return [cell.key for cell in self.cells]
@@ -79,7 +99,7 @@ class ErrorRates(Study):
         return error_dataset(self, tallies, replications, self.gaps(parallel_map))
 
     def gaps(self, parallel_map: Map) -> list[Gap]:
-        known = [cell.process.risk_gap(cell.pair.models) for cell in self.cells]
+        known = self._known_gaps
         unknown = [
             (cell.process, cell.pair, cell.stream) for cell, gap in zip(self.cells, known, strict=True) if gap is None
         ]
@@ -128,10 +148,8 @@ def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, 
             if "_target_" not in entry:
                 raise ExperimentError(f"A {what} of your own needs a _target_. {suggest(entry.get('name'), built_in)}")
             name = str(entry.get("name", entry["_target_"].rpartition(".")[2]))
-            function = plugins.build({key: value for key, value in entry.items() if key != "name"})
-            found.append(
-                (name, plugins.as_method(function, name) if what == "method" else plugins.as_penalty(function))
-            )
+            function = build({key: value for key, value in entry.items() if key != "name"})
+            found.append((name, own_method(function, name) if what == "method" else OwnPenalty(function)))
         else:
             look_up({"auto": None, **built_in}, entry, what)
             found.append((entry, entry))

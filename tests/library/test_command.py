@@ -115,6 +115,23 @@ def test_time_orders_the_rows(run, spelling):
     assert result["pvalue"] == approx(drmst.compare("y ~ x + group", "y ~ lag(y)", data=df).pvalue)
 
 
+def test_identifiers_and_months_are_not_numbers(run):
+    months = pd.period_range("1999-01", periods=60, freq="M").strftime("%m.%Y")
+    ordered = run(df.assign(when=months).to_csv(index=False), "--time", "when", "--b", "y ~ lag(y)")[0]
+    assert ordered["pvalue"] == approx(drmst.compare("y ~ x + group", "y ~ lag(y)", data=df).pvalue)
+    ids = [f"1.{k // 2}" for k in range(60)]
+    clustered = run(df.assign(id=ids).to_csv(index=False), "--cluster", "id")[0]
+    assert clustered["pvalue"] == approx(drmst.compare("y ~ x + group", "y ~ z", data=df, cluster=ids).pvalue)
+
+
+def test_stata_labels_make_categories_only_if_every_value_has_one(run):
+    coded = df.assign(group=df.group.astype("category"), count=np.arange(60) % 9)
+    result, _ = run(
+        lambda path: coded.to_stata(path, value_labels={"count": {0: "none"}}), "--b", "y ~ count", name="d.dta"
+    )
+    assert result["pvalue"] == approx(drmst.compare("y ~ x + group", "y ~ count", data=coded).pvalue)
+
+
 def test_dates_whose_order_is_ambiguous_are_refused(run):
     dates = [f"{day}/{month}/2020" for month in range(1, 7) for day in range(1, 11)]
     assert "day first or month first" in run(df.assign(when=dates).to_csv(index=False), "--time", "when")[1]

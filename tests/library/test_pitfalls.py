@@ -270,6 +270,51 @@ def test_errors_name_the_row_or_column(call, message):
         call()
 
 
+def test_dummies_for_the_clusters_must_be_in_both_models():
+    data = df.assign(g=np.arange(300) // 10)
+    for other in ("y ~ x", "y ~ z"):
+        with pytest.raises(ValueError, match=r"Model A has \d+ more parameters that the clusters cannot check"):
+            compare("y ~ x + C(g)", other, data=data, cluster="g")
+    assert compare("y ~ x + z + C(g)", "y ~ z + C(g)", data=data, cluster="g").decision == "A"
+
+
+def test_a_fits_own_covariance_type_declares_the_dependence():
+    groups = np.arange(300) // 5
+    clustered = [smf.ols(f, df).fit(cov_type="cluster", cov_kwds={"groups": groups}) for f in ("y ~ x", "y ~ z")]
+    assert figures(compare(*clustered)) == approx(figures(compare("y ~ x", "y ~ z", data=df, cluster=groups)))
+    assert (
+        "was chosen"
+        in compare(smf.glm("y ~ x", df).fit(cov_type="HAC", cov_kwds={"maxlags": 3}), "y ~ z", data=df).summary()
+    )
+
+
+def test_lags_follow_a_panels_index():
+    index = pd.MultiIndex.from_product([range(60), pd.date_range("2000", periods=5)], names=["unit", "date"])
+    panel = df.set_axis(index)
+    expected = compare("y ~ one", "y ~ x", data=panel.assign(one=panel.groupby("unit").y.shift()), cluster="unit")
+    result = compare("y ~ lag(y)", "y ~ x", data=panel.sample(frac=1, random_state=0), cluster="unit")
+    assert (result.nobs, figures(result)) == (240, approx(figures(expected)))
+
+
+def test_pi_is_a_column_if_there_is_one():
+    curve = Nonlinear("y ~ a*x + b*pi", start={"a": 0, "b": 0})
+    assert compare(curve, "y ~ 0 + x + z", data=df.assign(pi=df.z)).pvalue == 1
+    assert curve.fit(df).params[1] == approx(Regression("y ~ x").fit(df).params[0] / np.pi)
+
+
+def test_rows_are_checked_between_unlike_inputs():
+    with pytest.raises(ValueError, match="only A has row 17; only B has row 4"):
+        compare(FITTERS["ols"]("y ~ x", GAPPY), by_arrays("y ~ z", GAPPY))
+    with pytest.raises(ValueError, match="different indexes"):
+        compare("y ~ x", "y ~ z", data={"y": df.y, "x": df[["x"]][::-1], "z": df.z})
+    with pytest.raises(ValueError, match="trials differ"):
+        compare(
+            *(sm.GLM(np.c_[df.level, more - df.level], np.ones(300), sm.families.Binomial()).fit() for more in (3, 4))
+        )
+    with pytest.raises(ValueError, match="several response columns"):
+        compare(sm.OLS(df[["y", "v"]].to_numpy(), df.x.to_numpy()).fit(), by_arrays("y ~ z", df))
+
+
 def test_labels_as_a_response():
     data = df.assign(
         answer=np.where(df.binary, "yes", "no"), grade=np.array(["low", "mid", "high"])[df.level.astype(int)]

@@ -194,6 +194,19 @@ def test_arima(series):
     assert drmst.compare(ARIMA(series).fit(), both).method != "robust_lr"
 
 
+@pytest.mark.parametrize("unit", [1, 1e-5, 1e3])
+def test_an_integrated_series_in_any_units_equals_its_differences(unit):
+    level = np.log(sm.datasets.macrodata.load_pandas().data.realgdp.to_numpy())
+    expected = drmst.compare(
+        *(ARIMA(100 * np.diff(level), order=order, trend="n").fit() for order in ((1, 0, 0), (0, 0, 1)))
+    )
+    fits = []
+    for order in ((1, 1, 0), (0, 1, 1)):
+        params = ARIMA(100 * level, order=order).fit().params * [1, (unit / 100) ** 2]
+        fits.append(ARIMA(unit * level, order=order).filter(params))
+    assert drmst.compare(*fits).pvalue == approx(expected.pvalue, rel=1e-5)
+
+
 def test_sarimax_leaves_out_burnt_and_missing_rows(series):
     walk = series.cumsum().mask(np.arange(300) == 50)
     first, second = (sm.tsa.SARIMAX(walk, order=order, trend="c").fit(disp=0) for order in ((1, 1, 0), (0, 1, 1)))

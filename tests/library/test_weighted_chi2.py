@@ -80,5 +80,6 @@ def test_edges():
     assert weighted_chi2.isf([0, 1], [1, 2]).tolist() == [np.inf, 0]
     for x in (1e4, 1e12, 1e100):
         assert weighted_chi2.logsf(x, [1], 2) == close(-x / 2, 1e-12)
+    assert weighted_chi2.sf(5, [1], 0.02) == close(stats.chi2.sf(5, 0.02))
     with pytest.raises(ValueError, match="df must be positive"):
         weighted_chi2.sf(1, [1], 0)

@@ -6,6 +6,8 @@ from pytest import approx
 from running import NO_FIGURES, ROOT, load, run, start
 
 from experiments.cli import main
+from experiments.config.catalogue import Catalogue
+from experiments.config.resolve import resolve
 
 MODULE = """
 import numpy as np
@@ -36,6 +38,29 @@ def fitted(data):
 
 def akaike(fit):
     return fit.n_params / fit.nobs
+
+def automatic(a, b, tau):
+    return drmst.compare(a, b, tau=tau)
+
+def vandal(a, b, tau):
+    a.loss[:] = 0
+    return 1, 1
+
+def losses(data):
+    data["y"] -= data["x_a"] / 2
+    return data["y"] ** 2, (data["y"] + (data["x_a"] - data["x_b"]) / 2) ** 2
+
+def labelled(rng, n, **unused):
+    data = plain(rng, n)
+    return data.assign(g=np.where(data.x_b > 0, "up", "down"))
+
+def trending(rng, n):
+    x, e = rng.standard_normal((2, n))
+    return {"x": x, "y": 2 * np.arange(n) / n + 0.3 * x + e}
+
+def on_position(data):
+    data["t"] = np.arange(len(data["y"]))
+    return drmst.Regression("y ~ t").fit(data), drmst.Regression("y ~ x").fit(data)
 
 def wrapped(a, b, tau):
     return drmst.compare(a, b, tau=tau, penalty="aic")
@@ -85,6 +110,64 @@ def test_plain_penalties_and_methods_equal_the_built_in_ones(tmp_path, own):
     ].squeeze()
     assert counts.sum() > 0
     assert (counts == counts[0, 0]).all()
+
+
+def test_plain_methods_see_the_models_and_cannot_spoil_them(tmp_path, own):
+    methods = "methods=[{_target_:mine.vandal},auto,{_target_:mine.automatic}]"
+    power = run(tmp_path, *own, *KNOWN, "pair=nested", methods)["p_select_b"].values.ravel()
+    assert power[1] == power[2] > 0.5
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["pair._target_=mine.losses"],
+        ["dgp._target_=mine.labelled", "dgp.risk_gap=null", "pair.a='y ~ x_a'", "pair.b='y ~ g'"],
+    ],
+)
+def test_plain_losses_and_labels_work_under_the_defaults(tmp_path, own, settings):
+    assert run(tmp_path, *own, *KNOWN, *settings)["p_failed"].item() == 0
+
+
+def test_a_gap_that_joining_would_distort_is_not_classified(tmp_path, own):
+    rates = run(
+        tmp_path, *own, "dgp._target_=mine.trending", "pair._target_=mine.on_position", "grid.n=200", NO_FIGURES
+    )
+    assert rates["truth"].item() == "unclear"
+    assert rates["risk_gap"].item() < 0
+
+
+def test_a_failed_extension_does_not_shut_out_the_finished_run(tmp_path, own):
+    arguments = *own, *KNOWN, "pair=linear"
+    run(tmp_path, *arguments, "grid.broken=0")
+    assert main(["run", f"output_dir={tmp_path}", *arguments, "grid.broken=[0,1]"]) == 2
+    assert run(tmp_path, *arguments, "grid.broken=[0,0.1]").sizes["broken"] == 2
+
+
+def test_typed_settings_replace_those_of_a_users_files(tmp_path):
+    files = {
+        "sweep/one": "# @package _global_\ndgp: regression\npair: {a: y ~ 1}\ngrid: {n: {from: 5, to: 9, count: 3}}",
+        "pair/same": "a: y ~ x_a\nb: y ~ x_a",
+        "penalty/half": "_target_: math.sqrt",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / f"{name}.yaml").write_text(text)
+
+    def study(*settings, name="error_rates"):
+        return resolve(settings, Catalogue([tmp_path])).config["studies"][name]
+
+    node = study("+sweep=one", "dgp=logistic", "pair=same", "grid.n=50,60", "penalty=half")
+    assert node["dgp"]["_target_"].endswith("Logistic")
+    assert (node["pairs"], node["grid"]["n"]) == ({"same": {"a": "y ~ x_a", "b": "y ~ x_a"}}, [50, 60])
+    assert node["penalties"] == [{"name": "half", "_target_": "math.sqrt"}]
+    grid = study("+sweep=nonnested", "studies.consistency.grid.n=70", "grid.n=40", "grid.gap=zero", name="consistency")[
+        "grid"
+    ]
+    assert (grid["n"], list(grid["gap"])) == (70, ["zero"])
+    assert {tied["n"] for tied in study("+sweep=league", "grid.n=100", name="linear")["grid"]["design"].values()} == {
+        100
+    }
 
 
 def test_a_gap_is_estimated_at_the_cells_own_n(tmp_path, own):

@@ -192,7 +192,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
 
 
 def test_editing_a_module_that_a_plug_in_imports_makes_a_different_run(tmp_path):
-    (tmp_path / "outer.py").write_text("def halved(fit):\n    import inner\n    return inner.SIZE / fit.nobs\n")
+    (tmp_path / "outer.py").write_text("def halved(fit):\n    if fit.nobs == 45:\n        import inner\n    return 0\n")
     (tmp_path / "inner.py").write_text("SIZE = 1\n")
     arguments = (
         "run",

@@ -28,16 +28,16 @@ class Specification:
 
     def fit(self, data: Any) -> Fit:
         """Fit to a data frame, or to a mapping of arrays (..., n) whose leading axes are replications."""
-        return fit_together([self], data)[0][0]
+        return fit_together([self], data)[0]
 
 
 def fit_together(
     models: Sequence[Specification], data: Any, groups: Array | None = None, frequencies: Array | None = None
-) -> tuple[list[Fit], Sample]:
+) -> list[Fit]:
     """Fit each model on the rows that are complete for all."""
     sample = Sample(as_table(data), {need for model in models for need in model.needs}, groups, frequencies)
     fits = [model.fit_sample(sample) for model in models]
-    return [fit.noting(*sample.notes) for fit in fits], sample
+    return [fit.noting(*sample.notes) for fit in fits]
 
 
 def read_response(expression: Expression, family: Family, sample: Sample) -> Array:

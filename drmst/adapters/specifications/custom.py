@@ -15,7 +15,7 @@ from drmst.messages import name_rows
 from drmst.models.model import Regulariser
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
+from drmst.status import ComparisonError, NotBatchable
 
 
 @dataclass
@@ -55,9 +55,7 @@ class Custom(Specification):
 
     def fit_sample(self, sample: Sample) -> Fit:
         if len(sample.shape) > 1 and not self.batched:
-            raise ComparisonError(
-                "To fit a Custom loss to a batch of data sets, write it for one and pass batched=True."
-            )
+            raise NotBatchable("To fit a Custom loss to a batch of data sets, write it for one and pass batched=True.")
         return self._fit(sample.data, sample.shape[:-1], sample.description)
 
     def _fit(self, data: Any, batch_shape: tuple[int, ...], description: dict[str, Any]) -> Fit:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
 from drmst.adapters.expressions import parse
 from drmst.adapters.specifications.base import Bounds, Specification, parameter_space, read_response
 from drmst.adapters.table import Sample
@@ -43,7 +41,7 @@ class Nonlinear(Specification):
         self._start, self._bounds = parameter_space(self.start, self.bounds)
         if unused := [name for name in self._start if (name, 0) not in self._curve.needs]:
             raise ComparisonError(f"start names {some(unused)}, which {self.formula!r} does not use.")
-        self._columns = sorted(need for need in self._curve.needs if need[0] not in self._start and need[0] != "pi")
+        self._columns = sorted(need for need in self._curve.needs if need[0] not in self._start)
         self.needs = {*self._response.needs, *self._columns}
 
     def fit_sample(self, sample: Sample) -> Fit:
@@ -58,4 +56,4 @@ class Nonlinear(Specification):
             ) from None
 
     def _evaluate(self, scope: Mapping[str, Any]) -> Any:
-        return self._curve.evaluate(lambda name, lag: scope.get(name, scope.get(f"{lag} {name}", np.pi)))
+        return self._curve.evaluate(lambda name, lag: scope.get(name, scope.get(f"{lag} {name}")))

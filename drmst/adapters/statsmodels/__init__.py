@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from drmst.adapters.indexes import is_time_index
 from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs
 from drmst.adapters.statsmodels.regressions import TRANSLATORS, fit_translation
-from drmst.adapters.table import is_time_index
 from drmst.fit import Fit
 from drmst.status import ComparisonError, Status
 
@@ -42,14 +42,30 @@ def from_statsmodels(result: Any) -> Fit:
         )
     index = _row_labels(model)
     description = {"name": getattr(model, "formula", None), "index": index, "time_series": is_time_index(index)}
+    if np.size(model.endog) != len(model.endog):
+        raise ComparisonError(f"This {name} has several response columns. Compare fits of one response.")
+    description |= _declared_dependence(result)
     translate = TRANSLATORS.get(name) if type(model).__module__.startswith("statsmodels.") else None
     with warnings.catch_warnings(action="ignore"):
         translation = translate and translate(model, params)
         if translation:
             fit, reported = fit_translation(translation, result, params, description)
         else:
-            fit, reported = fit_loglikeobs(result, params, description), result.llf
+            fit, reported = fit_loglikeobs(result, params, description)
     return _vouch(fit, float(reported), name)
+
+
+def _declared_dependence(result: Any) -> dict[str, Any]:
+    """A fit with clustered or HAC standard errors has already said that its rows are dependent."""
+    kind = str(getattr(result, "cov_type", "")).lower()
+    groups = np.asarray((getattr(result, "cov_kwds", None) or {}).get("groups", []))
+    if kind in ("cluster", "hac-panel", "nw-panel") and groups.size == len(result.model.endog):
+        return {"clusters": np.unique(groups.ravel(), return_inverse=True)[1]}
+    if kind in ("cluster", "hac-panel", "nw-panel", "hac-groupsum", "nw-groupsum"):
+        raise ComparisonError(
+            f"This kind of {kind} covariance is not supported. Refit without it, and pass one cluster=."
+        )
+    return {"time_series": True} if kind == "hac" else {}
 
 
 def _row_labels(model: Any) -> Any:

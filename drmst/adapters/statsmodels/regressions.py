@@ -32,7 +32,7 @@ class Translation:
     zero_names: list[str] = field(default_factory=list)
     weights: Array | None = None
     precision: Array | None = None
-    scale_is_free: bool = False  # statsmodels does not estimate it by maximum likelihood
+    has_scale: bool = False  # a GLM's, which statsmodels does not estimate by maximum likelihood
     skipped: int = 0  # leading rows that serve as lags
     name: str | None = None  # of a time-series model
 
@@ -50,6 +50,7 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
         start[-1] = _coordinates(zero, given.zero_exog, given.coefficients[-1])
     if given.name:
         description = {"name": given.name, "index": description["index"][given.skipped :], "time_series": True}
+    description["trials"] = getattr(model, "n_trials", None) if given.family.name.startswith("binomial") else None
     fit = fit_indexes(
         given.family,
         np.asarray(given.y, float),
@@ -62,7 +63,9 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
         **description,
     )
     assert fit.params is not None
-    return fit, model.loglike(params, scale=np.exp(fit.params[-1])) if given.scale_is_free else result.llf
+    if not given.has_scale:
+        return fit, result.llf
+    return fit, model.loglike(params, scale=1.0 if fit.kind == "mass" else np.exp(fit.params[-1]))
 
 
 def _index(exog: Array, names: list[str], offset: Array | None) -> tuple[Index, tuple[str, ...]]:
@@ -182,10 +185,9 @@ def _glm(model: Any, params: Array) -> Translation:
             "rates, or a two-column response of successes and failures."
         )
     weights = None if (model.freq_weights == 1).all() else np.asarray(model.freq_weights, float)
-    given = replace(_regression(model, params, family, weights=weights, precision=precision), y=y)
+    given = replace(_regression(model, params, family, weights=weights, precision=precision), y=y, has_scale=True)
     if family.kind == "mass":
         return given
-    given.scale_is_free = True
     return _with_dispersion(given, lambda: (y - (mean := model.predict(params))) ** 2 / model.family.variance(mean))
 
 

@@ -8,6 +8,7 @@ from drmst.models.families.categorical import Logit, Multinomial, Ordered, Probi
 from drmst.models.families.continuous import Gamma, Gaussian, InverseGaussian, LeastSquares, Lognormal
 from drmst.models.families.counts import NegativeBinomial, Poisson
 from drmst.models.families.zeros import Hurdle, ZeroInflated
+from drmst.status import ComparisonError
 
 FAMILIES: dict[str, Family] = {
     family.name: family
@@ -30,7 +31,10 @@ FAMILIES: dict[str, Family] = {
         Hurdle(NegativeBinomial(), Logit()),
     )
 }
+OTHER_NAMES = {"binomial": "logit", "normal": "gaussian", "ols": "gaussian", "linear": "gaussian", "nb": "negbin"}
 
 
 def get_family(family: str | Family) -> Family:
+    if isinstance(family, str) and family in OTHER_NAMES:
+        raise ComparisonError(f"Unknown family {family!r}. Did you mean {OTHER_NAMES[family]!r}?")
     return family if isinstance(family, Family) else look_up(FAMILIES, family, "family")

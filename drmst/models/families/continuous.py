@@ -43,6 +43,10 @@ class Gaussian(LeastSquares):
     def extras(self, y: Array) -> list[Index]:
         return [Index(("<log variance>",))]
 
+    def boundaries_to(self, smaller: Family) -> int | None:
+        """A lognormal model is a Gaussian one of log y."""
+        return 0 if {self.name, smaller.name} == {"gaussian", "lognormal"} else super().boundaries_to(smaller)
+
     def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
         return [np.log(average((data[0] - index) ** 2))]
 

@@ -1,0 +1,152 @@
+"""One study's config: the sweep's shared values, then its own, then what was typed for it."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from drmst.messages import look_up, suggest
+from experiments import ExperimentError
+from experiments.config.catalogue import Catalogue
+from experiments.config.figures import check_figures
+from experiments.designs import Source
+from experiments.grid import as_list, is_tie
+from experiments.studies import KINDS
+from experiments.values import as_mapping, check, known_keys
+
+STUDY_KEYS = ("dgp", "pair", "grid", "methods", "penalties", "alpha", "solve_at", "figures")
+
+
+class Typed(NamedTuple):
+    """A setting from the command line. It replaces what the files have; Hydra would merge the two."""
+
+    path: tuple[str, ...]
+    value: Any
+    optional: bool = False  # it is meant for those studies of a sweep that have a use for it
+
+
+class StudyConfig:
+    def __init__(self, name: str, own: Mapping[str, Any], top: Mapping[str, Any], catalogue: Catalogue) -> None:
+        known_keys(own, (*STUDY_KEYS, "kind", "about"), f"studies.{name}.")
+        self.name, self.catalogue, self.kind = name, catalogue, own.get("kind", "error_rates")
+        look_up(KINDS, self.kind, "kind of study")
+        self.has_models, self.about = self.kind == "error_rates", str(own.get("about") or "")
+        self.values: dict[str, Any] = deepcopy(
+            {key: top.get(key) if own.get(key) is None else own[key] for key in STUDY_KEYS}
+        )
+        shared = as_mapping(top["grid"], "grid") if self.has_models else {}
+        self.values["grid"] = deepcopy({**shared, **as_mapping(own.get("grid"), "grid")})
+        self.shows_defaults = "studies" not in top or not self.values["grid"]
+        self.pair_label: str | None = None
+
+    def apply(self, settings: Sequence[Typed]) -> set[tuple[str, ...]]:
+        """Returns the paths that had an effect."""
+        # The DGP decides which grid keys exist, and a whole node comes before its parts.
+        ordered = sorted(
+            settings, key=lambda typed: (typed.path[0] != "dgp", len(typed.path) - (typed.path[-1] == "_target_"))
+        )
+        used = {setting.path for setting in ordered if self._set(setting)}
+        grid = self.values["grid"]
+        for path in used:
+            if (path[0] == "dgp" and path[-1] in grid and len(path) == 2) or (path[0] == "pair" and _pair_names(grid)):
+                key = path[-1] if path[0] == "dgp" else "pair"
+                raise ExperimentError(f"{'.'.join(path)} has no effect, since the grid sets {key}. Set grid.{key}.")
+        return used
+
+    def resolved(self) -> dict[str, Any]:
+        values, grid = self.values, self.values["grid"]
+        node = {"kind": self.kind, "about": self.about}
+        figures = values["figures"] is not False and as_mapping(values["figures"], "figures")
+        if not self.has_models:
+            return {**node, "grid": grid, "figures": figures and {}}
+        names = _pair_names(grid)
+        pairs = {label: self.catalogue.node("pair", str(label)) for label in names}
+        if not names or values["pair"] or self._expanded("dgp").get("pair"):
+            pair = self._expanded("pair")
+            pairs = {self.pair_label or "pair": pair, **pairs}
+        dgp = {key: value for key, value in self._expanded("dgp").items() if key not in ("pair", "grid")}
+        if self.shows_defaults:
+            taken = {*dgp, *(key for settings in _ties(grid) for key in settings)}
+            defaults = as_mapping(self._expanded("dgp").get("grid"), "dgp.grid")
+            grid = {**{key: default for key, default in defaults.items() if key not in taken}, **grid}
+        check_figures(figures or {}, list(grid))
+        return {
+            **node,
+            "dgp": dgp,
+            "pair": next(iter(pairs)),
+            "pairs": pairs,
+            "grid": grid,
+            "methods": as_list(values["methods"]),
+            "penalties": [self._penalty(entry) for entry in as_list(values["penalties"])],
+            "alpha": as_list(values["alpha"]),
+            "solve_at": as_mapping(values["solve_at"], "solve_at"),
+            "figures": figures,
+        }
+
+    def _set(self, setting: Typed) -> bool:
+        path, value, optional = setting
+        known_keys({path[0]: None}, STUDY_KEYS, f"studies.{self.name}.")
+        if path == ("grid",):
+            used = [self._set_axis(key, values, optional) for key, values in as_mapping(value, "grid").items()]
+            return any(used)
+        if path[0] == "grid" and len(path) == 2:
+            return self._set_axis(path[1], value, optional)
+        if not self.has_models and path[0] != "grid" and (path, value) != (("figures",), False):
+            return False
+        if path[0] in ("dgp", "pair") and len(path) > 1:
+            replaced = path[1:] == ("_target_",) and not isinstance(self.values[path[0]], Mapping)
+            bare = path[0] == "pair" and self.values["pair"] is None and not self._expanded("dgp").get("pair")
+            self.values[path[0]] = {} if replaced or bare else self._expanded(path[0])
+        node = self.values
+        for key in path[:-1]:
+            node[key] = as_mapping(node.get(key), key)
+            node = node[key]
+        node[path[-1]] = deepcopy(value)
+        return True
+
+    def _set_axis(self, key: str, values: Any, optional: bool) -> bool:
+        """A list narrows labelled sets, by their labels or by a key that they set."""
+        grid, wanted = self.values["grid"], [] if isinstance(values, Mapping) else as_list(values)
+        for name, axis in grid.items() if wanted else ():
+            if is_tie(axis) and name == key:
+                labels = {str(label): label for label in axis}
+                grid[name] = {(label := look_up(labels, str(text), f"grid.{key}")): axis[label] for text in wanted}
+                return True
+            if is_tie(axis) and any(key in settings for settings in _ties({name: axis})):
+                numbers = [check(f"grid.{key}", value, None) for value in wanted]
+                grid[name] = {label: tied for label, tied in axis.items() if check(key, tied.get(key), None) in numbers}
+                if not grid[name]:
+                    raise ExperimentError(f"In study {self.name}, grid.{name} sets {key}, and never to {values}.")
+                return True
+        if (
+            optional
+            and key not in grid
+            and not (self.has_models and key in [*Source(self._expanded("dgp")).types, "test_tau"])
+        ):
+            return False
+        grid[key] = values
+        return True
+
+    def _expanded(self, group: str) -> dict[str, Any]:
+        """The DGP or the pair, with a name replaced by its file, and the default filling in a partial node."""
+        default = "regression" if group == "dgp" else self._expanded("dgp").get("pair")
+        node = default if self.values[group] is None else self.values[group]
+        if node is None:
+            raise ExperimentError(f"Study {self.name} needs a pair. {suggest('', self.catalogue.files['pair'])}")
+        if group == "pair" and isinstance(node, str):
+            self.pair_label = node
+        node = as_mapping(self.catalogue.node(group, node), group)
+        complete = "_target_" in node or {"a", "b"} <= set(node) or default is None
+        return deepcopy(node if complete else {**self.catalogue.node(group, default), **node})
+
+    def _penalty(self, entry: Any) -> Any:
+        """A penalty file with a _target_ is the user's own; the others only name a built-in one."""
+        node = self.catalogue.node("penalty", entry) if isinstance(entry, str) and entry != "auto" else entry
+        return {"name": entry, **node} if isinstance(entry, str) and "_target_" in node else entry
+
+
+def _ties(grid: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    return [tied for axis in grid.values() if is_tie(axis) for tied in axis.values() if isinstance(tied, Mapping)]
+
+
+def _pair_names(grid: Mapping[str, Any]) -> list[Any]:
+    return [*as_list(grid.get("pair", [])), *(tied["pair"] for tied in _ties(grid) if "pair" in tied)]

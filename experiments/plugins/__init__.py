@@ -1,0 +1,1 @@
+"""Users' own DGPs, pairs, penalties and methods. Plain functions see one replication at a time."""

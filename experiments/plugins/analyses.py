@@ -1,0 +1,91 @@
+"""A user's function as a pair, a penalty or a method. It gets copies, which it is free to change."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from drmst.adapters.alignment import align
+from drmst.adapters.registry import to_fit
+from drmst.comparison import Comparison
+from drmst.fit import Fit
+from drmst.methods.contrast import Contrast
+from drmst.methods.results import Method, Options, Outcome
+from drmst.numerics.compiled import Array
+from drmst.status import NotBatchable
+from experiments.dgps.base import Data
+from experiments.plugins.loading import is_batched
+
+_BY_REPLICATION = ("loss", "score", "hessian", "params", "status", "response", "at_bound", "basis", "regulariser")
+
+
+@dataclass(frozen=True)
+class FunctionPair:
+    """`function(data)` returns two fits: `Fit` objects, fitted results or arrays of losses."""
+
+    function: Callable[[Any], Any]
+    models = None
+
+    def fits(self, data: Data) -> tuple[Fit, Fit]:
+        def fit(which: int | slice) -> tuple[Fit, Fit]:
+            return align(*map(to_fit, self.function({name: column[which].copy() for name, column in data.items()})))
+
+        if is_batched(self.function):
+            return fit(slice(None))
+        count, first = len(next(iter(data.values()))), fit(0)
+        if count > 1 and any(part.model or part.weights is not None for part in first):
+            raise NotBatchable("Each replication has a model or weights of its own.")
+        a, b = zip(first, *map(fit, range(1, count)), strict=True)
+        return _stacked(a), _stacked(b)
+
+
+def _stacked(fits: Sequence[Fit]) -> Fit:
+    present = [name for name in _BY_REPLICATION if getattr(fits[0], name) is not None]
+    changes: dict[str, Any] = {name: np.stack([getattr(fit, name) for fit in fits]) for name in present}
+    return replace(fits[0], **changes)
+
+
+def _copied(fit: Fit, which: int | slice = slice(None)) -> Fit:
+    values = {name: getattr(fit, name) for name in _BY_REPLICATION}
+    changes: dict[str, Any] = {name: np.array(value[which]) for name, value in values.items() if np.ndim(value)}
+    return replace(fit, **changes)
+
+
+def one_replication(fit: Fit, r: int) -> Fit:
+    model = fit.model and replace(fit.model.replications(np.array([r])), batch_shape=())
+    return replace(_copied(fit, r), model=model)
+
+
+def _call(function: Callable[..., Any], fits: tuple[Fit, ...], *rest: Any) -> list[Any]:
+    """What the function returns for the whole batch, or for each replication."""
+    if is_batched(function) or not fits[0].batch_shape:
+        return [function(*map(_copied, fits), *rest)]
+    count = len(fits[0].loss)
+    others = [np.broadcast_to(value, count).tolist() for value in rest]
+    return [function(*(one_replication(fit, r) for fit in fits), *(other[r] for other in others)) for r in range(count)]
+
+
+@dataclass(frozen=True)
+class OwnPenalty:
+    function: Callable[[Fit], Any]
+
+    def __call__(self, fit: Fit) -> Array:
+        values = np.asarray(_call(self.function, (fit,)), float)
+        return values.reshape(() if values.size == 1 else fit.batch_shape)
+
+
+def own_method(function: Any, name: str) -> Method:
+    """`function(a, b, tau)` returns a `Comparison`, or (statistic, p-value) with a negative statistic for A."""
+    return Method(partial(_run_method, function), name)
+
+
+def _run_method(function: Callable[..., Any], contrast: Contrast, options: Options) -> Outcome:
+    found = _call(function, (contrast.a, contrast.b), contrast.dependence.tau)
+    pairs = [(one.difference_test.statistic, one.pvalue) if isinstance(one, Comparison) else one for one in found]
+    statistic, pvalue = (
+        np.asarray(figure, float).reshape(contrast.a.batch_shape) for figure in zip(*pairs, strict=True)
+    )
+    valid = (pvalue >= 0) & (pvalue <= 1) & ~np.isnan(statistic)
+    return Outcome(contrast.gap, statistic, np.where(valid, pvalue, np.nan))
