@@ -65,7 +65,7 @@ def main() -> None:
             "about 60 s; 500 MB",
         ]
     )
-    study = "grid.n=[100,1000]", "replications=1400000"
+    study = "grid.n=[100,1000]", "replications=1300000"
     one, two = (run(*study, f"n_jobs={workers}")[0] for workers in (1, 2))
     row(["Two workers against one", f"{one:.0f} s and {two:.0f} s: {one / two:.2f}x", "1.8x"])
     row(["Saving checkpoints", f"{share(Ledger, '_write', 'replications=500000')[1]:.2%} of the run", "3%"])

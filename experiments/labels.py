@@ -6,6 +6,8 @@ from typing import Any
 
 NAMES = {
     "n": "Sample size n",
+    "k_a": "Regressors in model A",
+    "k_b": "Regressors in model B",
     "p_e": "Error degrees of freedom $p_E$",
     "length": "Length of the mean",
     "alpha": "Nominal level",

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from drmst.numerics.compiled import Array, kernel
+from drmst.numerics.compiled import Array, fused_kernel, kernel
 
 # Tangents of the path's angle from the vertical, towards the side on which the integrand decays at first.
 # That side can change further out, so the later slopes are tried if the first one fails.
@@ -121,7 +121,7 @@ def _saddle(
     return c, height, 1 / math.sqrt(curvature)
 
 
-@kernel
+@fused_kernel
 def _trapezoid(
     x: float, pole: Array, df: Array, shift: Array, scale: float, slope: float, step: float, growth_limit: float
 ) -> float:
@@ -130,11 +130,11 @@ def _trapezoid(
     Returns the area, or 0 if the step is too coarse to vouch for it, or -1 if the path is unusable.
     """
     total = second_alias = third_alias = 0.5
-    growth, exp_t = math.exp(step), 1.0
+    growth, decay, rising, falling = math.exp(step), math.exp(-step), 0.5, 0.5
     for node in range(1, int(PATH_END / step)):
-        exp_t *= growth
-        cosh, sinh = 0.5 * (exp_t + 1 / exp_t), 0.5 * (exp_t - 1 / exp_t)
-        z = scale * complex(slope * sinh * sinh / (cosh + 1), sinh)
+        rising, falling = rising * growth, falling * decay
+        cosh, sinh = rising + falling, rising - falling
+        z = complex(scale * slope * (cosh - 1), scale * sinh)
         value = _integrand(z, x, pole, df, shift) * complex(cosh, -slope * sinh)
         size = abs(value.real) + abs(value.imag)
         if not size < growth_limit:
@@ -150,7 +150,7 @@ def _trapezoid(
     return -1.0
 
 
-@kernel
+@fused_kernel
 def _integrand(z: complex, x: float, pole: Array, df: Array, shift: Array) -> complex:
     """exp(K(c + c z) - K(c) - x z) / (1 + z), for Im z > 0."""
     exponent = -x * z

@@ -50,6 +50,15 @@ def literal(text: Any) -> str:
     return str(text).replace("$", r"\$")
 
 
+def lay_out_once(figure: Figure) -> None:
+    """Fix the layout, which each save would otherwise work out again at the cost of a whole extra drawing."""
+    engine = figure.get_layout_engine()
+    if engine is not None:
+        engine.execute(figure)
+    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+
+
 def render(figure: Figure, kind: str, dpi: int = 200) -> bytes:
     buffer = io.BytesIO()
     with style():

@@ -1,6 +1,7 @@
 """Efron's geometry of two linear models, as rows of data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -30,6 +31,7 @@ class Geometry(SeriesProcess):
     def width(self) -> int:
         return self.d_a + self.d_b + 1
 
+    @cached_property
     def loadings(self) -> dict[str, Array]:
         """Of y's mean and of each model's regressors, on the series u. Every canonical pair has the same angle."""
         axes, pairs = np.eye(self.d_a + self.d_b), 2 * min(self.d_a, self.d_b)
@@ -43,7 +45,7 @@ class Geometry(SeriesProcess):
 
     def draw(self, rng: np.random.Generator, replications: int) -> Data:
         series = self.series(rng, self.width, replications)
-        mixed = np.vstack(list(self.loadings().values())) @ series[:-1].reshape(self.width - 1, -1)
+        mixed = np.concatenate(list(self.loadings.values())) @ series[:-1].reshape(self.width - 1, -1)
         mixed = mixed.reshape(series.shape)
         return {
             "y": mixed[0] + series[-1],
@@ -52,7 +54,7 @@ class Geometry(SeriesProcess):
         }
 
     def risk(self, model: Any) -> float | None:
-        used, loadings = plain_regressors(model), self.loadings()
+        used, loadings = plain_regressors(model), self.loadings
         if used not in ({("x_a", 0)}, {("x_b", 0)}) or used is None:
             return None
         mean, basis = loadings["y"][0], loadings[used.pop()[0]]

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from drmst.messages import look_up
-from drmst.reporting.style import render, style
+from drmst.reporting.style import lay_out_once, render, style
 from experiments.figures import error_rates, ratio_rule
 from experiments.figures.common import Drawing, Drawn
 from experiments.figures.league import league
@@ -40,9 +40,8 @@ def draw(dataset: xr.Dataset, name: str) -> tuple[str, dict[str, bytes]] | None:
     with style(), np.errstate(all="ignore"):
         if (drawn := drawings(dataset)[name](dataset)) is None:
             return None
-        png = render(drawn.figure, "png")
-        drawn.figure.set_layout_engine("none")  # it is laid out already
-        return drawn.caption, {"png": png, "pdf": render(drawn.figure, "pdf")}
+        lay_out_once(drawn.figure)
+        return drawn.caption, {kind: render(drawn.figure, kind) for kind in ("png", "pdf")}
 
 
 def _from_spec(spec: Mapping[str, Any], dataset: xr.Dataset) -> Drawn | None:

@@ -20,10 +20,11 @@ NEAR_OPTIMUM = 0.5  # the most that polishing may add to the log-likelihood: a m
 
 
 def from_statsmodels(result: Any) -> Fit:
+    result = getattr(result, "_results", result)  # without the wrapper that puts pandas labels on everything
     model = getattr(result, "model", None)
     if model is None or not hasattr(result, "params"):
         raise ComparisonError(f"This {type(result).__name__} is not a fitted result. Pass what its .fit() returns.")
-    kind = type(getattr(result, "_results", result)).__name__
+    kind = type(result).__name__
     if (
         kind.startswith(("L1", "Regularized"))
         or hasattr(result, "results_constrained")
