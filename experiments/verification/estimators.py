@@ -63,7 +63,7 @@ def _block_errors(process: regression.Regression, rng: np.random.Generator) -> d
     v, echo = 1 + BETA**2, sum((1 - abs(lag) / (TAU + 1)) ** 2 for lag in range(-TAU, TAU + 1))
     params, curvature = np.array([0, BETA, np.log(v)]), np.array([1 / v, 1 / v, 0.5])
     own = np.diag([TAU + 1, echo, echo]) * curvature
-    shared = np.array([[TAU + 1, 0, 0], [0, BETA**2 * echo, -BETA * echo], [0, -BETA * echo, echo / 2]]) / v**2
+    shared = np.array([[TAU + 1, 0, 0], [0, BETA**2 * echo, BETA * echo], [0, BETA * echo, echo / 2]]) / v**2
     true_hessian, true_covariance = np.diag(np.tile(curvature, 2)), np.block([[own, shared], [shared, own]])
     true_r = np.block([[-own, -shared], [shared, own]]) @ np.linalg.inv(true_hessian)
     miss = np.concatenate([a.params, b.params], 1) - np.tile(params, 2)
