@@ -1,7 +1,7 @@
 """Standard normal numbers by Marsaglia and Tsang's ziggurat on SFC64 bits.
 
 NumPy has the same exact method and generator. Drawing is most of a simulation, and joining the two in one
-loop makes it four times as fast.
+loop makes it three times as fast.
 """
 
 import math
