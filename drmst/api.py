@@ -101,9 +101,10 @@ def make_contrast(a: Fit, b: Fit, tau: Any) -> Contrast:
         if not one_to_one(first, last):
             raise ComparisonError("The two fits have different clusters. Say which to use with cluster=.")
         return Contrast(a, b, Dependence(a.rows, 0, first, a.weights))
-    tau = (
-        ("auto" if a.time_series or b.time_series else 0) if tau is None else tau if isinstance(tau, str) else int(tau)
-    )
+    if tau is None:
+        tau = "auto" if a.time_series or b.time_series else 0
+    elif not isinstance(tau, str):
+        tau = int(tau)
     if tau and (order := time_order(a.index)) is not None:
         a, b = (fit.take(order).noting("Rows were put in time order.") for fit in (a, b))
     if tau and a.weights is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from drmst.diagnostics import Diagnostics, diagnose
 from drmst.fit import NOT_LIKELIHOODS, Fit
 from drmst.messages import look_up
-from drmst.methods import METHODS, automatic_method
+from drmst.methods import METHODS, automatic_method, takes_penalty
 from drmst.methods.contrast import Contrast
 from drmst.methods.penalties import penalty_gap, penalty_name
 from drmst.methods.results import (
@@ -143,7 +143,7 @@ def _penalty_for(contrast: Contrast, name: str, procedure: Method, penalty: Pena
     if penalty == "auto":
         return (contrast.has_scores and procedure.default_penalty) or "none"
     if procedure.default_penalty is None:
-        takers = ", ".join(name for name, entry in METHODS.items() if entry.default_penalty)
+        takers = ", ".join(filter(takes_penalty, METHODS))
         raise ComparisonError(f"Method {name} takes no penalty. Leave it out, or use one of: {takers}.")
     return penalty
 

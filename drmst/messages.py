@@ -30,5 +30,10 @@ def some(items: Sequence[Any] | Any, limit: int = 8) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
+def name_positions(positions: Any, index: Any) -> str:
+    """Rows by their labels in `index`, if there is one."""
+    return name_rows(positions if index is None else index[positions])
+
+
 def name_rows(labels: Sequence[Any] | Any) -> str:
     return f"{'row' if len(labels) == 1 else 'rows'} {some(labels)}"

@@ -11,6 +11,7 @@ from drmst import weighted_chi2
 from drmst.comparison import Comparison
 from drmst.methods.penalties import penalty_gap
 from drmst.numerics.linalg import semidefinite_root, unit_diagonal
+from drmst.refusals import refuse_all_but_one_comparison
 from drmst.status import ComparisonError
 
 LARGEST_N = 10**15
@@ -24,8 +25,7 @@ def power(result: Comparison, n: ArrayLike | None = None, *, target: float | Non
     The estimated gap, corrected for overfitting, is taken as the true one. It is itself uncertain, so
     this is a guide for planning, and no evidence about the comparison in hand.
     """
-    if not isinstance(result, Comparison) or result.contrast.a.batch_shape:
-        raise ComparisonError("Give the result of drmst.compare for one data set.")
+    refuse_all_but_one_comparison(result)
     if result.method in ("clarke", "ratio", "boundary_lr"):
         raise ComparisonError(f"Power is not available for {result.method}. Compare with method='drmst' for a guide.")
     if (n is None) == (target is None):
@@ -62,7 +62,7 @@ def _power_curve(result: Comparison) -> Callable[[float], float]:
     gap = contrast.mean + overfit / nobs
     # The rows' variance in hand includes noise / nobs from the estimates.
     d = (contrast.rows - contrast.mean) * np.sqrt(max(1 - noise / (nobs * long_run.variance + 1e-300), 0.25))
-    terms = d * dependence.linked_sums(d[None])[0]
+    terms = dependence.variance_terms(d)
     variance = dependence.mean(terms)
     joint = dependence.covariance(
         np.stack([d, terms - variance]), a.whitener @ a.score_series, b.whitener @ b.score_series

@@ -7,10 +7,15 @@ import numpy as np
 
 from drmst.comparison import Comparison
 from drmst.fit import Fit
-from drmst.messages import name_rows
+from drmst.messages import name_positions
 from drmst.methods.results import normal_critical_value
 from drmst.numerics.linalg import eigenvalues
 from drmst.status import EXPLANATIONS, ComparisonError, Status
+
+
+def refuse_all_but_one_comparison(result: Any) -> None:
+    if not isinstance(result, Comparison) or result.contrast.a.batch_shape:
+        raise ComparisonError("Give the result of drmst.compare for one data set.")
 
 
 def refuse_failure(result: Comparison) -> None:
@@ -21,7 +26,7 @@ def refuse_failure(result: Comparison) -> None:
         if own == status:
             finite = np.isfinite(fit.loss) & np.isfinite(fit.score_series).all(-2)
             bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
-            where = f" (see {name_rows(bad if fit.index is None else fit.index[bad])})" if len(bad) else ""
+            where = f" (see {name_positions(bad, fit.index)})" if len(bad) else ""
             name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
             raise ComparisonError(f"{name} gives no verdict{where}: {EXPLANATIONS[status]}.")
     raise ComparisonError(f"There is no verdict: {EXPLANATIONS[status]}.")

@@ -9,9 +9,8 @@ import numpy as np
 from drmst.api import make_contrast
 from drmst.comparison import Comparison, evaluate
 from drmst.fit import Fit
-from drmst.methods.contrast import Contrast
 from drmst.numerics.dependence import largest_automatic_tau
-from drmst.refusals import refuse_failure, refuse_too_few_rows
+from drmst.refusals import refuse_all_but_one_comparison, refuse_failure, refuse_too_few_rows
 from drmst.status import ComparisonError, Status
 
 if TYPE_CHECKING:
@@ -42,7 +41,8 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
 
     Models are refitted. A bare `Fit` cannot be, and keeps its full-sample estimate and Hessian.
     """
-    contrast = _single(result)
+    refuse_all_but_one_comparison(result)
+    contrast = result.contrast
     rows = {}
     for size in np.unique(np.linspace(0, contrast.a.rows, count + 1)[1:].round().astype(int)).tolist():
         if size > max(contrast.a.n_params, contrast.b.n_params, 2 * result.tau + 1):
@@ -74,7 +74,8 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
 
 def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Trace:
     """The same test at each tau. By default they run from 0 to somewhat beyond the one used."""
-    contrast = _single(result)
+    refuse_all_but_one_comparison(result)
+    contrast = result.contrast
     if contrast.dependence.clusters is not None:
         raise ComparisonError("This comparison uses clusters, which have no tau.")
     if taus is None:
@@ -109,12 +110,6 @@ def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Tr
         {"Statistic": ["statistic"], "p-value": ["pvalue"]},
         {"p-value": result.alpha, "Statistic": 0},
     )
-
-
-def _single(result: Comparison) -> Contrast:
-    if not isinstance(result, Comparison) or result.contrast.a.batch_shape:
-        raise ComparisonError("Give the result of drmst.compare for one data set.")
-    return result.contrast
 
 
 def _first_rows(fit: Fit, size: int) -> Fit:

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from drmst.methods import METHODS
+from drmst.methods import METHODS, takes_penalty
 from experiments.rates import bin_edges, histogram_quantile, histogram_rank
 
 
@@ -15,7 +15,7 @@ def entrants(dataset: xr.Dataset) -> dict[str, tuple[str, str]]:
     """Each distinct (method, penalty) by its label. A method that takes no penalty appears once."""
     found = {}
     for method in dataset["method"].values.tolist():
-        penalised = method in METHODS and METHODS[method].default_penalty
+        penalised = takes_penalty(method)
         for penalty in dataset["penalty"].values.tolist()[: None if penalised else 1]:
             found[f"{method}, {penalty}" if penalised else method] = method, penalty
     return found

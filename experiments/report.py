@@ -46,7 +46,8 @@ def publish(datasets: Mapping[str, xr.Dataset], folder: Path, parallel_map: Map)
 
 
 def _section(study: str, dataset: xr.Dataset, folder: Path) -> dict[str, Any]:
-    summary, cells, readable = tables.summary(dataset), tables.cells(dataset), tables.readable(dataset, LATEX_ROWS)
+    summary, cells = tables.summary(dataset), tables.cells(dataset)
+    readable = tables.readable(dataset, cells[:LATEX_ROWS])
     files = {
         ".csv": tables.as_csv(cells),
         "_summary.csv": tables.as_csv(summary),

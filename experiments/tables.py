@@ -9,6 +9,7 @@ import xarray as xr
 from drmst.reporting import markup
 from experiments.labels import value_text
 from experiments.performance import entrants, grid_dims, size_adjusted_power
+from experiments.rates import rate_mcse
 
 RATES = (
     "p_select_a",
@@ -53,7 +54,7 @@ def summary(dataset: xr.Dataset) -> pd.DataFrame:
     if dataset.attrs["kind"] != "error_rates":
         name = "c1_star" if "c1_star" in dataset else "p_select_a"
         miss, exact = np.abs(dataset[name] - dataset[f"{name}_exact"]), dataset[f"{name}_exact"]
-        error = dataset["c1_star_mcse"] if name == "c1_star" else np.sqrt(exact * (1 - exact) / dataset["replications"])
+        error = dataset["c1_star_mcse"] if name == "c1_star" else rate_mcse(exact, dataset["replications"])
         figures = {
             "values": f"{miss.size:,}",
             "largest |simulated - exact|": f"{float(miss.max()):.4f}",
@@ -61,7 +62,7 @@ def summary(dataset: xr.Dataset) -> pd.DataFrame:
         }
         return pd.DataFrame([{"quantity": name, **figures}])
     if dataset["p_failed"].size <= FEW_ROWS:
-        return readable(dataset)
+        return readable(dataset, cells(dataset))
     adjusted = size_adjusted_power(dataset)
     if adjusted is not None:
         dataset = dataset.assign(adjusted=adjusted)
@@ -102,9 +103,8 @@ def _overall(one: xr.Dataset) -> dict[str, str]:
     return {**row, "failed": f"{int(one['failures'].sum()):,}"}
 
 
-def readable(dataset: xr.Dataset, limit: int | None = None) -> pd.DataFrame:
-    """`cells` as text, with each Monte Carlo error in brackets after its figure."""
-    frame = cells(dataset)[:limit]
+def readable(dataset: xr.Dataset, frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `cells` as text, with each Monte Carlo error in brackets after its figure."""
     out = {
         str(key): [value_text(str(key), value) for value in frame[key].tolist()]
         for key in frame

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drmst.fit import KINDS, NOT_LIKELIHOODS, Fit
-from drmst.messages import name_rows
+from drmst.messages import name_positions, name_rows
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
@@ -110,7 +110,7 @@ def _on_one_scale(a: Fit, b: Fit) -> tuple[Fit, Fit]:
     differ = np.flatnonzero((first != second).reshape(-1, a.rows).any(0))
     raise ComparisonError(
         "The models have different responses, first in "
-        f"{name_rows((differ if a.index is None else a.index[differ])[:1])}. "
+        f"{name_positions(differ[:1], a.index)}. "
         "Both must explain the same values on the same rows; these are different variables or data sets, or a "
         f"transform other than {', '.join(filter(None, TRANSFORMS))}."
     )
@@ -150,7 +150,7 @@ def _with_jacobian(fit: Fit, name: str) -> Fit:
     term = -TRANSFORMS[name].log_slope(fit.response)
     if not fit.batch_shape and (bad := np.flatnonzero(~np.isfinite(term))).size:
         raise ComparisonError(
-            f"The Jacobian of {name} is infinite in {name_rows(bad if fit.index is None else fit.index[bad])}, so the "
+            f"The Jacobian of {name} is infinite in {name_positions(bad, fit.index)}, so the "
             "two densities cannot be compared there. Use log1p, or the same response in both."
         )
     note = (

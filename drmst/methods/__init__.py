@@ -45,6 +45,11 @@ METHODS = {
 LR_STRETCHES, LR_STRETCHES_PER_PARAMETER = 30, 10
 
 
+def takes_penalty(method: object) -> bool:
+    """False for anything but the name of a built-in method that has one."""
+    return isinstance(method, str) and method in METHODS and METHODS[method].default_penalty is not None
+
+
 def automatic_method(contrast: Contrast, *, two_stages: bool = False) -> str:
     """The method that `auto` stands for. `two_stages` is for a caller who set an option of Golden's test."""
     if not contrast.has_scores:

@@ -24,9 +24,9 @@ def corrected(contrast: Contrast, options: Options) -> Outcome:
     leverage = _leverage(contrast.a, dependence) - _leverage(contrast.b, dependence)
     pseudo = contrast.rows + leverage / 2
     pseudo -= dependence.mean(pseudo)[..., None]
-    terms = _variance_terms(pseudo, dependence)
+    terms = dependence.variance_terms(pseudo)
     if dependence.lagged and (negative := dependence.mean(terms) <= 0).any():
-        terms = _variance_terms(pseudo, replace(dependence, bartlett=negative | dependence.bartlett))
+        terms = replace(dependence, bartlett=negative | dependence.bartlett).variance_terms(pseudo)
     jackknife = dependence.mean(terms)
 
     # The jackknife counts the noise of estimating the parameters twice; at most half of it can be that.
@@ -50,7 +50,3 @@ def _leverage(fit: Fit, dependence: Dependence) -> Array:
     """s_i' A^-1 (the sum of the scores that depend on row i) / n. These add up to tr(A^-1 B)."""
     white = fit.whitener @ fit.score_series
     return np.einsum("...pn,...pn->...n", white, dependence.linked_sums(white)) / dependence.nobs
-
-
-def _variance_terms(centred: Array, dependence: Dependence) -> Array:
-    return centred * dependence.linked_sums(centred[..., None, :])[..., 0, :]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drmst.fit import NOT_LIKELIHOODS, Fit
-from drmst.messages import name_rows, some
+from drmst.messages import name_positions, some
 from drmst.models.design import Index, linear_index
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss
@@ -116,7 +116,7 @@ def check_response(family: Family, y: Array, labels: Any) -> Array:
         rows = np.flatnonzero(outside)
         raise ComparisonError(
             f"Family {family.name} needs a response of {family.support}, but it is {y[rows[0]]:g} in "
-            f"{name_rows(rows if labels is None else labels[rows])}. Correct the data or choose another family."
+            f"{name_positions(rows, labels)}. Correct the data or choose another family."
         )
     return np.where(outside.any(-1), Status.INVALID_RESPONSE, Status.OK).ravel()
 

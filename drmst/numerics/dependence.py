@@ -81,6 +81,10 @@ class Dependence:
         """`covariance` of one series (..., n)."""
         return self.mean_product(series, self.linked_sums(series[..., None, :])[..., 0, :])
 
+    def variance_terms(self, series: Array) -> Array:
+        """Each row's part in `variance`, which is their mean."""
+        return series * self.linked_sums(series[..., None, :])[..., 0, :]
+
     def mean_product(self, left: Array, right: Array) -> Array:
         return np.vecdot(left if self.weights is None else left * self.weights, right) / self.nobs
 

@@ -12,6 +12,7 @@ from drmst.reporting.style import lay_out_once, render, style
 from experiments.figures import error_rates, ratio_rule
 from experiments.figures.common import Drawing, Drawn
 from experiments.figures.league import league
+from experiments.grid import as_list
 from experiments.store.datasets import node_of
 from experiments.values import check
 
@@ -47,7 +48,7 @@ def draw(dataset: xr.Dataset, name: str) -> tuple[str, dict[str, bytes]] | None:
 def _from_spec(spec: Mapping[str, Any], dataset: xr.Dataset) -> Drawn | None:
     """`at` narrows dimensions to some values. Values that the run left out are passed over."""
     for dim, wanted in (spec.get("at") or {}).items():
-        values = [check(dim, value, None) for value in (wanted if isinstance(wanted, list) else [wanted])]
+        values = [check(dim, value, None) for value in as_list(wanted)]
         if (kept := np.flatnonzero([label in values for label in dataset[dim].values.tolist()])).size:
             dataset = dataset.isel({dim: kept})
     drawn = look_up(KINDS, spec.get("kind", "rates"), "kind of figure")(dataset, spec)

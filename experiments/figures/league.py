@@ -9,6 +9,7 @@ import xarray as xr
 from drmst.reporting.style import COLOURS, REFERENCE, literal, panels
 from experiments.figures.common import Drawn, add_legend
 from experiments.performance import entrants, grid_dims, size_adjusted_power
+from experiments.rates import rate_mcse
 
 
 def league(dataset: xr.Dataset, spec: Mapping[str, Any]) -> Drawn | None:
@@ -38,7 +39,7 @@ def league(dataset: xr.Dataset, spec: Mapping[str, Any]) -> Drawn | None:
     power.set(xlabel="Mean power", xlim=(0, 1))
     power.grid(axis="x", linewidth=0.4)
     add_legend(figure)
-    error = float(np.sqrt(dataset["alpha"] * (1 - dataset["alpha"]) / dataset["replications"].min()))
+    error = float(rate_mcse(dataset["alpha"], dataset["replications"].min()))
     return Drawn(
         figure,
         (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drmst.messages import look_up, suggest
-from drmst.methods import METHODS
+from drmst.methods import METHODS, takes_penalty
 from drmst.methods.penalties import PENALTIES
 from experiments import ExperimentError
 from experiments.designs import Source, make_pair
@@ -158,5 +158,4 @@ def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, 
 
 
 def _variant(method: Any, penalty: Any) -> Variant:
-    takes_penalty = isinstance(method, str) and method in METHODS and METHODS[method].default_penalty
-    return Variant(method, penalty if takes_penalty else "auto")
+    return Variant(method, penalty if takes_penalty(method) else "auto")

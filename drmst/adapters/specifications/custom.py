@@ -11,7 +11,7 @@ from drmst.adapters.expressions import Need
 from drmst.adapters.specifications.base import Bounds, Specification, is_table, parameter_space
 from drmst.adapters.table import Sample
 from drmst.fit import Fit, as_numbers
-from drmst.messages import name_rows
+from drmst.messages import name_positions
 from drmst.models.model import Regulariser
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
@@ -74,7 +74,7 @@ class Custom(Specification):
         if not batch_shape and (bad := np.flatnonzero(~np.isfinite(first))).size:
             raise ComparisonError(
                 "The Custom loss is infinite or missing at its start in "
-                f"{name_rows(bad if index is None else index[bad])}. "
+                f"{name_positions(bad, index)}. "
                 "Drop rows with missing values from the data, or choose another start."
             )
         lower, upper = np.array([self._bounds.get(name, (-np.inf, np.inf)) for name in self._start]).T
