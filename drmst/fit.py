@@ -71,6 +71,7 @@ class Fit:
     regulariser: Array | float = 0.0
     model: Model | None = None
     notes: tuple[str, ...] = ()
+    cause: str = ""  # what the fitter knows about why a single fit failed
 
     def __post_init__(self) -> None:
         if self.index is None and hasattr(self.loss, "reindex") and np.ndim(self.loss) == 1:  # a pandas Series
