@@ -168,6 +168,7 @@ def _factor(factor: Any) -> Factor | None:
         return None
     tree = parse_tree(f"Q({text!r})" if method == "lookup" else text)
     name = function_name(tree) if isinstance(tree, ast.Call) and tree.args else ""
+    name = "C" if name in ("factor", "as.factor") else name
     if not isinstance(tree, ast.Call) or name not in ("C", "offset", *BASES):
         return Factor(text, from_tree(tree, text))
     inner = from_tree(tree.args[0], ast.unparse(tree.args[0]))

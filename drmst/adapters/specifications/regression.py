@@ -44,6 +44,21 @@ class Regression(Specification):
     def has_intercept(self) -> bool:
         return () in self._formula.terms
 
+    @property
+    def label_columns(self) -> set[str]:
+        """The columns used only as categories: inside C(), or as the response of a family that codes labels."""
+        formulas = [formula for formula in (self._formula, self._zero) if formula]
+        uses = [(self._formula.response, self._family.codes_response)]
+        uses += [(offset, False) for offset in self._offsets]
+        for formula in formulas:
+            uses += [(offset, False) for offset in formula.offsets]
+            uses += [(factor.expression, factor.wrapper == "C({})") for term in formula.terms for factor in term]
+        labels, others = set[str](), set[str]()
+        for expression, coded in uses:
+            assert expression is not None
+            (labels if coded and expression.column else others).update(name for name, _ in expression.needs)
+        return labels - others
+
     def plain_columns(self, response: str) -> set[Need] | None:
         """The regressors, if the model is of `response` on columns as they stand, and None otherwise."""
         formula = self._formula
