@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from drmst.comparison import Comparison
     from drmst.fit import Fit
     from drmst.many import compare_many
-    from drmst.models.model import Ridge
+    from drmst.models.criterion import Ridge
     from drmst.planning import power
     from drmst.stability import subsamples, tau_sensitivity
     from drmst.status import ComparisonError, Status
@@ -44,7 +44,7 @@ _HOMES = {
     "comparison": ["Comparison"],
     "fit": ["Fit"],
     "many": ["compare_many"],
-    "models.model": ["Ridge"],
+    "models.criterion": ["Ridge"],
     "planning": ["power"],
     "stability": ["subsamples", "tau_sensitivity"],
     "status": ["ComparisonError", "Status"],

@@ -10,6 +10,7 @@ from drmst.fit import Fit
 from drmst.messages import some
 from drmst.methods.contrast import Contrast
 from drmst.methods.results import Outcome
+from drmst.models.limits import at_infinity
 from drmst.models.nesting import has_design
 from drmst.numerics.compiled import Array
 from drmst.numerics.dependence import Dependence
@@ -101,7 +102,7 @@ def _check_model(fit: Fit, dependence: Dependence) -> ModelChecks | None:
 
 def _slope_hessian(fit: Fit, hessian: Array) -> Array:
     """By the model's own parameters, with intercepts profiled out so that shifting a regressor changes nothing."""
-    level = np.array([name.endswith("Intercept") for name in fit.param_names or [""] * fit.n_params], bool)
+    level = np.zeros(fit.n_params, bool) if fit.model is None else ~np.array(fit.model.slopes)
     white = whitener(hessian[..., level, :][..., level])[..., None, :, :]
     cross = hessian[..., ~level, :][..., level]
     profiled = hessian[..., ~level, :][..., ~level] - cross @ solve_whitened(white, cross).mT
@@ -118,8 +119,8 @@ def _model_findings(contrast: Contrast, diagnostics: Diagnostics, names: tuple[s
         yield from (f"{name}: {note}" for note in fit.notes if note not in other.notes)
         if checks is None:
             continue
-        if fit.at_bound is not None and checks.on_bound:
-            held = some([label for label, held in zip(fit.param_names, fit.at_bound, strict=True) if held])
+        if fit.at_bound is not None and (bounded := fit.at_bound & ~at_infinity(fit)).any():
+            held = some([label for label, held in zip(fit.param_names, bounded, strict=True) if held])
             yield (
                 f"{name}: the estimate of {held} lies on a bound and is treated as fixed, though the theory "
                 "assumes an interior minimum. Widen the bound, or use the model without that parameter."

@@ -28,7 +28,7 @@ def refuse_failure(result: Comparison) -> None:
             bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
             where = f" (see {name_positions(bad, fit.index)})" if len(bad) else ""
             name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
-            raise ComparisonError(f"{name} gives no verdict{where}: {EXPLANATIONS[status]}.")
+            raise ComparisonError(f"{name} gives no verdict{where}: {fit.cause or EXPLANATIONS[status]}.")
     raise ComparisonError(f"There is no verdict: {EXPLANATIONS[status]}.")
 
 

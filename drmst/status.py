@@ -36,8 +36,8 @@ EXPLANATIONS = {
     "minimum. Remove redundant parameters, look for perfect separation, or start nearer to a minimum",
     Status.NOT_CONVERGED: "the fit did not converge, so its scores do not average zero. "
     "Try other starting values, more iterations or a simpler model",
-    Status.DIVERGED: "an estimate runs off to infinity. The usual cause is perfect separation: some "
-    "regressors predict some outcomes exactly. Remove or merge those regressors, or add a ridge regulariser",
+    Status.DIVERGED: "an estimate runs off to infinity, and the loss has no minimum or limit to use. The cause may be "
+    "complete separation, or a start that is far off. Remove terms, add bounds or a regulariser, or start elsewhere",
     Status.EXACT_FIT: "it fits every row exactly, so its likelihood is unbounded. "
     "Check that the response varies and is not among the regressors",
     Status.UNDEFINED: "the test statistic is undefined for these losses. Check the penalty and the losses' scale",

@@ -5,6 +5,7 @@ import numpy as np
 from drmst import weighted_chi2
 from drmst.methods.contrast import Contrast
 from drmst.methods.results import Options, Outcome
+from drmst.models.limits import at_infinity
 from drmst.models.nesting import has_design, with_constant_zero_part
 from drmst.status import ComparisonError, Status, flag
 
@@ -25,6 +26,10 @@ def robust_lr(contrast: Contrast, options: Options) -> Outcome:
     larger = -1 if a.n_params > b.n_params else 1
     gain = np.maximum(2 * contrast.nobs * larger * contrast.gap, 0)
     weights = larger * contrast.uncentred.eigenvalues
+    # An extra estimate at infinity has no scores to weigh it by, yet it adds to the gain. It counts as in Wilks' law.
+    lost = larger * (at_infinity(b).sum(-1) - at_infinity(a).sum(-1))
+    if most := np.max(lost, initial=0):
+        weights = np.concatenate([weights, np.arange(most) < lost[..., None]], -1)
     pvalue = np.where(gain == 0, 1.0, weighted_chi2.sf(gain, weights))
     return Outcome(contrast.gap, larger * gain, pvalue, contrast.uncentred, True, details={"weights": weights})
 

@@ -44,6 +44,11 @@ class Index:
         """Of the Gram matrix; NaN where the design is not well conditioned."""
         return whitener(self.gram, WELL_CONDITIONED)
 
+    def columns(self) -> Array:
+        """The design (r, p, n) as it was given, before any change of basis."""
+        assert self.design is not None
+        return self.design if self.basis is None else np.linalg.solve(self.basis.mT, self.design)
+
     def regress(self, target: Array, weights: Array | None = None) -> Array:
         """The coefficients that bring the index nearest to `target` (r, n), by least squares."""
         assert self.design is not None

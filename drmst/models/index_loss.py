@@ -12,7 +12,7 @@ import numpy as np
 from drmst.models.design import Index, pick
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet
-from drmst.numerics.linalg import cross_sums
+from drmst.numerics.linalg import block_diagonal, cross_sums
 from drmst.numerics.newton import Evaluation
 
 Data = tuple[Array, ...]
@@ -50,6 +50,20 @@ class IndexLoss:
     def rows(self) -> int:
         return self.data[0].shape[-1]
 
+    @cached_property
+    def slopes(self) -> list[bool]:
+        """For each parameter, whether it multiplies a column other than a leading constant."""
+        return [
+            index.design is not None and bool(j or np.nanmax(np.ptp(index.design[:, 0], -1)) > 0)
+            for index in self.indexes
+            for j in range(len(index.names))
+        ]
+
+    @property
+    def gram(self) -> Array:
+        """The mean square of the indexes, as a quadratic form in the parameters."""
+        return block_diagonal([np.ones((1, 1, 1)) if i.design is None else i.gram / self.rows for i in self.indexes])
+
     def evaluate(self, params: Array) -> Evaluation:
         return self.summarise(self._jet(params), params)
 
@@ -80,6 +94,9 @@ class IndexLoss:
 
     def unweighted(self) -> IndexLoss:
         return replace(self, weights=None)
+
+    def holding(self, held: Array) -> IndexLoss:
+        return self
 
     def _jet(self, params: Array) -> Jet:
         values = [index.value(params[:, span]) for index, span in zip(self.indexes, self.spans, strict=True)]

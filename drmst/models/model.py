@@ -1,68 +1,34 @@
-"""A loss on data, and the one routine that turns it into a `Fit`."""
+"""A criterion with its start and its form, and the one routine that turns it into a `Fit`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from drmst.fit import Fit
-from drmst.models.design import Index, pick
-from drmst.models.index_loss import RowTerms
+from drmst.messages import some
+from drmst.models import limits
+from drmst.models.criterion import Criterion, Ending
+from drmst.models.design import Index
+from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.numerics.compiled import Array
-from drmst.numerics.jet import Jet, as_jet, variables
-from drmst.numerics.linalg import failed, whitener
-from drmst.numerics.newton import TOLERANCE, Evaluation, Objective, Solution, Stop, held_on_bounds, minimise, without
-from drmst.status import ComparisonError, Status, flag
+from drmst.status import Status, flag
 
 if TYPE_CHECKING:
     from drmst.models.families.base import Family
 
-Regulariser = Callable[[Mapping[str, Any], int], Any]
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model(Criterion):
+    """Everything needed to fit, and later to refit.
 
-class Loss(Objective, Protocol):
-    def row_terms(self, params: Array) -> RowTerms: ...
-
-    def take(self, rows: Array | slice) -> Self: ...
-
-    def unweighted(self) -> Self: ...
-
-
-@dataclass(frozen=True)
-class Ridge:
-    """The penalty strength * sum(coefficient^2) / 2n, on all but intercepts and dispersions."""
-
-    strength: float
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.strength < np.inf:
-            raise ComparisonError(f"The ridge strength must be zero or more, not {self.strength}.")
-
-    def __call__(self, params: Mapping[str, Any], nobs: int) -> Any:
-        slopes = (value for name, value in params.items() if not name.endswith(("Intercept", ">")))
-        return sum(value**2 for value in slopes) * (self.strength / (2 * nobs))
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Everything needed to fit, and later to refit. Arrays have one leading axis of replications.
-
-    `start` is in the loss's own coordinates; the parameters in `names` are `basis` @ those.
     `family`, `indexes` and `terms` describe the model's form, from which nesting is recognised.
     """
 
-    loss: Loss
     start: Array
-    names: tuple[str, ...]
-    nobs: int
     batch_shape: tuple[int, ...] = ()
-    bounds: tuple[Array, Array] | None = None
-    basis: Array | None = None
-    regulariser: Regulariser | None = None
-    tolerance: float = TOLERANCE
     family: Family | None = None
     terms: frozenset[str] = frozenset()
 
@@ -73,88 +39,62 @@ class Model:
     def take(self, rows: Array | slice) -> Model:
         return replace(self, loss=self.loss.take(rows))
 
-    def replications(self, which: Array) -> Model:
-        return replace(self, loss=self.loss.replications(which), start=self.start[which], basis=pick(self.basis, which))
-
     def fit(self, status: Array | int = Status.OK, solved: RowTerms | None = None, **description: Any) -> Fit:
         """Minimise. `status` holds failures already known; `description` goes to the `Fit`.
 
         If `start` is the minimum, from a closed form, `solved` holds the terms there.
         """
         with np.errstate(all="ignore"):
-            objective = self.loss if self.regulariser is None else _Regularised(self)
-            solution = None if solved else minimise(objective, self.start, self.bounds, self.tolerance)
-            estimate = self.start if solution is None else solution.params
-            plain, loss, score = solved or self.loss.row_terms(estimate)
-            total = plain if self.regulariser is None else _Regularised(self).add(plain, estimate)
-            hessian, held = plain.hessian, None
-            if self.bounds is not None:
-                # A parameter held on its bound does not move with the sample, so it has no score.
-                held = held_on_bounds(estimate, total.gradient, self.bounds)
-                score[held] = 0
-                hessian = without(hessian, held)
-            status = _judge(np.asarray(status), total, hessian, solution)
-            params = self.parameters(estimate)
+            end = self.conclude(self.start, solved) if solved else self.descend(self.start)
+            running = None
+            if not solved and ((status == Status.OK) & (end.status != Status.OK)).any():
+                end, running = self._seek_limits(end, np.asarray(status), description.get("kind"))
+            params = self.parameters(end.estimate)
+        status = flag(np.asarray(status), end.status != Status.OK, end.status)
+        if running is not None and not self.batch_shape and status == Status.OK and running.any():
+            description["notes"] = (*description.get("notes", ()), self._limit_note(running[0]))
 
         def shaped(array: Array) -> Array:
             return array.reshape(self.batch_shape + array.shape[1:])
 
         return Fit(
-            shaped(loss),
-            shaped(score).mT,
-            shaped(hessian),
+            shaped(end.loss),
+            shaped(end.score).mT,
+            shaped(end.hessian),
             params=shaped(params),
             param_names=self.names,
             status=shaped(status),
             bounds=self.bounds,
-            at_bound=None if held is None else shaped(held),
-            basis=None if self.basis is None else shaped(np.broadcast_to(self.basis, hessian.shape)),
-            regulariser=0.0 if self.regulariser is None else shaped(total.value - plain.value),
-            model=replace(self, start=estimate),
+            at_bound=None if self.bounds is None and running is None else shaped(end.held),
+            basis=None if self.basis is None else shaped(np.broadcast_to(self.basis, end.hessian.shape)),
+            regulariser=0.0 if self.regulariser is None else shaped(end.penalty),
+            model=replace(self, start=end.estimate),
             **description,
         )
 
-    def parameters(self, coordinates: Array) -> Array:
-        return coordinates if self.basis is None else np.matvec(self.basis, coordinates)
+    def _seek_limits(self, end: Ending, known: Array, kind: str | None) -> tuple[Ending, Array]:
+        """`end`, mended where its failure is an estimate at infinity, and the parameters that run off."""
+        end, running = Ending(*map(np.array, end)), np.zeros_like(end.held)
+        regression_of_probabilities = isinstance(self.loss, IndexLoss) and kind == "mass"
+        doubtful = (known == Status.OK) & (end.status != Status.OK) & np.isfinite(end.estimate.sum(-1))
+        for find in [limits.saturation] * regression_of_probabilities + [limits.profiles]:
+            if not (which := np.flatnonzero(doubtful)).size:
+                break
+            part = self.replications(which)
+            limit = find(part, np.where(np.isfinite(end.value)[:, None], end.estimate, self.start)[which])
+            again = part.descend(limit.point, limit.held)
+            # A limit in which every row is predicted exactly leaves nothing to test.
+            vanished = limit.held.any(-1) & (np.abs(again.loss).max(-1) < limits.CERTAIN)
+            again.status[vanished] = Status.DIVERGED
+            settled = (again.status == Status.OK) | vanished
+            for whole, mended in zip((*end, running), (*again, limit.running), strict=True):
+                whole[which[settled]] = mended[settled]
+            doubtful[which[settled]] = False
+        return end, running
 
-
-def _judge(status: Array, end: Evaluation, hessian: Array, solution: Solution | None) -> Array:
-    status = flag(status, ~np.isfinite(end.value + end.gradient.sum(-1)), Status.NOT_FINITE)
-    if solution is not None:
-        # At a true minimum the last, tiny step leaves the curvature as it was. On the way to infinity
-        # the loss flattens, and each step takes most of the curvature away.
-        step, hessians = solution.last_step, np.stack([solution.last_hessian, end.hessian])
-        along_step = np.einsum("rj,trjk,rk->tr", step, hessians, step)[..., None]
-        before, after = np.concatenate([along_step, np.diagonal(hessians, 0, -2, -1)], -1)
-        fading = ((after < 0.7 * before) & (after > 0.05 * before)).any(-1)
-        status = flag(status, solution.stop == Stop.BAD_START, Status.NOT_FINITE)
-        status = flag(status, fading, Status.DIVERGED)
-        status = flag(status, solution.stop == Stop.GAVE_UP, Status.NOT_CONVERGED)
-    return flag(status, failed(whitener(hessian)), Status.SINGULAR)
-
-
-@dataclass(frozen=True)
-class _Regularised:
-    """The mean loss plus the model's regulariser."""
-
-    model: Model
-
-    def evaluate(self, params: Array) -> Evaluation:
-        return self.add(self.model.loss.evaluate(params), params)
-
-    def replications(self, which: Array) -> _Regularised:
-        return _Regularised(self.model.replications(which))
-
-    def add(self, plain: Evaluation, coordinates: Array) -> Evaluation:
-        model = self.model
-        assert model.regulariser is not None
-        params = dict(zip(model.names, variables(model.parameters(coordinates).T), strict=True))
-        penalty: Jet = as_jet(model.regulariser(params, model.nobs))
-        gradient, hessian = np.zeros_like(plain.gradient), np.zeros_like(plain.hessian)
-        for j, slope in penalty.first.items():
-            gradient[:, j] = slope
-        for (j, k), curvature in penalty.second.items():
-            hessian[:, j, k] = hessian[:, k, j] = curvature
-        if model.basis is not None:
-            gradient, hessian = np.vecmat(gradient, model.basis), model.basis.mT @ hessian @ model.basis
-        return Evaluation(plain.value + penalty.value, plain.gradient + gradient, plain.hessian + hessian, plain.unit)
+    def _limit_note(self, running: Array) -> str:
+        names = [name for name, runs in zip(self.names, running, strict=True) if runs]
+        return (
+            f"No finite estimate of {some(names)} is best, as when a level has no events or there are no extra zeros. "
+            "The loss has a limit, which is used, with the estimate treated as on a bound."
+        )

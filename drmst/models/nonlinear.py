@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from drmst.fit import Fit
+from drmst.models.criterion import Regulariser
+from drmst.models.curve_search import search
 from drmst.models.design import Index, pick
 from drmst.models.families import FAMILIES
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.models.linear import EXACT_FIT
-from drmst.models.model import Model, Regulariser
+from drmst.models.model import Model
 from drmst.models.regression import check_response, family_loss, index_model, weighted_mean
 from drmst.numerics.compiled import Array, stacked
-from drmst.numerics.jet import Jet, as_jet, variables
+from drmst.numerics.jet import Jet, Rules, as_jet, variables
 from drmst.numerics.newton import STRICT, Evaluation
 from drmst.status import Status, flag
 
@@ -50,24 +52,22 @@ def fit_curve(
             first = np.concatenate([first, *family.start_extras(outer.data, guess, average)], -1)
         return replace(index_model(outer, first, y.shape[:-1], weights, regulariser), loss=loss, tolerance=STRICT)
 
-    response, solved = stacked(y, 1), None
+    response = stacked(y, 1)
     first = np.tile(np.array(list(start.values()), float), (len(response), 1))
     with np.errstate(all="ignore"):
         status = check_response(family, y, description.get("index"))
-        if family.is_linear and family.extras(response) and regulariser is None:
-            # The variance has no bearing on the curve, and least squares is far cheaper to iterate.
-            target = family.prepare(response)[0]
-            rough = model_of(FAMILIES["least_squares"], target, first).fit(status)
-            assert rough.model is not None and rough.status is not None
-            exact = rough.loss.sum(-1).ravel() <= EXACT_FIT * np.vecdot(target, target)
-            model, status = (
-                model_of(family, response, rough.model.start),
-                flag(rough.status.ravel(), exact, Status.EXACT_FIT),
-            )
-            solved = model.loss.row_terms(model.start)
-        else:
-            model = model_of(family, response, first)
-    return model.fit(status, solved, kind=family.kind, response=y, weights=weights, **description)
+        # A variance has no bearing on the curve, and least squares is far cheaper to iterate.
+        squares = family.is_linear and regulariser is None
+        target = family.prepare(response)[0] if squares else response
+        rough = model_of(FAMILIES["least_squares"] if squares else family, target, first)
+        assert isinstance(rough.loss, CurveLoss)
+        linear = np.isin(range(len(rough.names)), rough.loss.linear_parameters())
+        near = search(replace(rough, loss=replace(rough.loss, rules=Rules(curved=False))), rough.start, linear)
+        model = model_of(family, response, near[:, : len(start)])
+        if squares and family.extras(response):
+            exact = np.exp(model.start[:, -1]) <= EXACT_FIT * np.mean(target**2, -1)
+            status = flag(status, exact, Status.EXACT_FIT)
+    return model.fit(status, kind=family.kind, response=y, weights=weights, **description)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,18 +78,34 @@ class CurveLoss:
     curve: Curve
     columns: Mapping[str, Any]
     names: tuple[str, ...]
+    rules: Rules = field(default_factory=Rules)  # without second derivatives, the curvature is Gauss and Newton's
+
+    @property
+    def slopes(self) -> list[bool]:
+        return [name != "Intercept" for name in self.names] + self.outer.slopes[len(self.names) :]
+
+    def linear_parameters(self) -> list[int]:
+        """The positions of parameters in which the curve is linear, all together."""
+        one_row = replace(self, columns={name: column[:1, :2] for name, column in self.columns.items()})
+        bends, found = as_jet(one_row.index(variables(np.ones((len(self.names), 1, 1))))).second, list[int]()
+        for j in range(len(self.names)):
+            if not any((k, j) in bends for k in (*found, j)):
+                found.append(j)
+        return found
 
     def index(self, parameters: list[Any]) -> Any:
         return self.curve({**self.columns, **dict(zip(self.names, parameters, strict=True))})
 
     def evaluate(self, params: Array) -> Evaluation:
         tangent, jet, bending = self._linearise(params)
-        return self._bent(tangent.summarise(jet, params), bending)
+        means = self._bent(tangent.summarise(jet, params), bending)
+        return self._careful().evaluate(params) if self._needs_care(means) else means
 
     def row_terms(self, params: Array) -> RowTerms:
         tangent, jet, bending = self._linearise(params)
         terms = tangent.terms(jet, params)
-        return terms._replace(means=self._bent(terms.means, bending))
+        means = self._bent(terms.means, bending)
+        return self._careful().row_terms(params) if self._needs_care(means) else terms._replace(means=means)
 
     def replications(self, which: Array) -> CurveLoss:
         columns = {name: pick(column, which) for name, column in self.columns.items()}
@@ -102,9 +118,12 @@ class CurveLoss:
     def unweighted(self) -> CurveLoss:
         return replace(self, outer=self.outer.unweighted())
 
+    def holding(self, held: Array) -> CurveLoss:
+        return self
+
     def _linearise(self, params: Array) -> tuple[IndexLoss, Jet, dict[tuple[int, int], Array]]:
         outer, size, scalars = self.outer, len(self.names), list(params.T[..., None])
-        curve, shape = as_jet(self.index(variables(scalars[:size]))), (len(params), outer.rows)
+        curve, shape = as_jet(self.index(variables(scalars[:size], self.rules))), (len(params), outer.rows)
         gradient = np.empty((len(params), size, outer.rows))
         for j in range(size):
             gradient[:, j] = curve.first.get(j, 0.0)
@@ -115,6 +134,13 @@ class CurveLoss:
             for pair, term in curve.second.items()
         }
         return replace(outer, indexes=(Index(self.names, gradient), *outer.indexes[size:])), jet, bending
+
+    def _needs_care(self, means: Evaluation) -> bool:
+        """Whether a finite loss has undefined derivatives, because the curve passed through infinity on some row."""
+        return not self.rules.strong_zero and (np.isfinite(means.value) & np.isnan(means.hessian.sum((-2, -1)))).any()
+
+    def _careful(self) -> CurveLoss:
+        return replace(self, rules=self.rules._replace(strong_zero=True))
 
     @staticmethod
     def _bent(means: Evaluation, bending: dict[tuple[int, int], Array]) -> Evaluation:

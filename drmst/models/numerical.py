@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from drmst.fit import Fit
+from drmst.models.criterion import Regulariser
+from drmst.models.design import pick
 from drmst.models.index_loss import RowTerms
-from drmst.models.model import Model, Regulariser
+from drmst.models.model import Model
 from drmst.models.regression import check_size
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, unit_diagonal, whitener
-from drmst.numerics.newton import STRICT, Evaluation
+from drmst.numerics.newton import STRICT, Evaluation, without
 from drmst.status import ComparisonError, Status
 
 Function = Callable[[Array], Array]
@@ -46,11 +48,11 @@ def fit_function(
         nobs = loss(start).shape[-1] if weights is None else round(float(weights.sum()))
     check_size(len(names), nobs)
     objective.check_derivatives(start)
-    fit = Model(objective, start, names, nobs, batch_shape, bounds, regulariser=regulariser, tolerance=STRICT).fit(
-        weights=weights, **description
-    )
+    model = Model(objective, names, nobs, bounds, None, regulariser, STRICT, start=start, batch_shape=batch_shape)
+    fit = model.fit(weights=weights, **description)
     assert fit.model is not None
-    if np.all(fit.status == Status.OK):  # an error can vanish at the start, where parameters are often 0 or 1
+    # An error can vanish at the start, where parameters are often 0 or 1.
+    if np.all(fit.status == Status.OK) and not np.any(fit.at_bound):
         objective.check_derivatives(fit.model.start)
     return fit
 
@@ -67,6 +69,7 @@ class NumericalLoss:
     # For a batch: every replication's parameters, and the places of those in use.
     idle: Array | None = None
     active: Array | None = None
+    held: Array | None = None  # (r, p): parameters by which there is no need to differentiate
 
     def evaluate(self, params: Array) -> Evaluation:
         return self._terms(params, None).means
@@ -76,12 +79,12 @@ class NumericalLoss:
         if self.score is not None and self.hessian is not None:
             return rough
         # Along axes on which the Hessian is the identity, correlated parameters cannot magnify the errors.
-        white = whitener(rough.means.hessian)
+        white = whitener(rough.means.hessian if self.held is None else without(rough.means.hessian, self.held))
         axes = np.where(failed(white)[:, None, None], np.eye(params.shape[-1]), white)
         return self._terms(params, axes)
 
     def replications(self, which: Array) -> NumericalLoss:
-        return replace(self, active=which if self.active is None else self.active[which])
+        return replace(self, active=which if self.active is None else self.active[which], held=pick(self.held, which))
 
     def take(self, rows: Array | slice) -> NumericalLoss:
         assert self.idle is not None
@@ -91,6 +94,9 @@ class NumericalLoss:
 
     def unweighted(self) -> NumericalLoss:
         return replace(self, weights=None)
+
+    def holding(self, held: Array) -> NumericalLoss:
+        return replace(self, held=held)
 
     def check_derivatives(self, params: Array) -> None:
         """Raise if a supplied score or Hessian disagrees with the loss."""
@@ -138,8 +144,9 @@ class NumericalLoss:
         if score is None or hessian is None:
             if axes is None:
                 axes = np.eye(size) * np.where(params == 0, 1, np.abs(params))[..., None]
-            steps = np.stack([self._step(params, axes[:, j], loss, unit) for j in range(size)], 1)
-            undo = np.linalg.inv(steps)
+            held = np.zeros(params.shape, bool) if self.held is None else self.held
+            steps = np.stack([self._step(params, axes[:, j] * ~held[:, [j]], loss, unit) for j in range(size)], 1)
+            undo = np.linalg.inv(steps + np.eye(size) * held[:, None])
             if score is None:
                 along, curvature = self._difference_loss(params, steps, loss, mixed=hessian is None)
                 score = undo @ along
@@ -164,7 +171,7 @@ class NumericalLoss:
             ceiling = np.where(undefined, length / 4, ceiling)
             wanted = np.where(np.isfinite(excess), length / np.clip(excess, 1e-3, 1e3), length)
             wanted = np.minimum(wanted, ceiling)
-            settled = (wanted > length / 2) & (wanted < length * 2)
+            settled = ((wanted > length / 2) & (wanted < length * 2)) | ~axis.any(-1)
             if settled.all():
                 break
             length = np.where(settled, length, wanted)

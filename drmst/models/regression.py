@@ -9,11 +9,13 @@ import numpy as np
 
 from drmst.fit import NOT_LIKELIHOODS, Fit
 from drmst.messages import name_positions, some
+from drmst.models.criterion import Regulariser
 from drmst.models.design import Index, linear_index
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss
 from drmst.models.linear import solve_linear
-from drmst.models.model import Model, Regulariser
+from drmst.models.model import Model
+from drmst.models.separation import explain_separation, is_separated
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
 from drmst.status import ComparisonError, Status, flag
@@ -40,11 +42,19 @@ def check_size(parameters: int, rows: int) -> None:
         raise ComparisonError(f"A model has {parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. Remove terms.")
 
 
-def fit_indexes(
+def fit_indexes(family: Family, y: Array, mean: Index, zero: Index | None = None, **options: Any) -> Fit:
+    """Fit `family` to the response `y` (..., n). The options are those of `_fit`."""
+    fit = _fit(family, y, mean, zero, **options)
+    if y.ndim == 1 and fit.status == Status.DIVERGED and is_separated(fit):
+        return replace(fit, cause=explain_separation(fit, mean, lambda fewer: _fit(family, y, fewer, zero)))
+    return fit
+
+
+def _fit(
     family: Family,
     y: Array,
     mean: Index,
-    zero: Index | None = None,
+    zero: Index | None,
     *,
     weights: Array | None = None,
     log_precision: Array | None = None,
@@ -52,10 +62,7 @@ def fit_indexes(
     regulariser: Regulariser | None = None,
     **description: Any,
 ) -> Fit:
-    """Fit `family` to the response `y` (..., n).
-
-    `log_precision` lowers each row's log variance. `start` (r, p) is by the indexes' designs as they stand.
-    """
+    """`log_precision` lowers each row's log variance. `start` (r, p) is by the indexes' designs as they stand."""
     response = stacked(y, 1)
     with np.errstate(all="ignore"):
         status = check_response(family, y, description.get("index"))
@@ -104,7 +111,7 @@ def index_model(
     if any(index.lower > -np.inf or index.upper < np.inf for index in loss.indexes):
         lower, upper = np.array([(index.lower, index.upper) for index in loss.indexes for _ in index.names]).T
         bounds, start = (lower, upper), np.clip(start, lower, upper)
-    return Model(loss, start, names, nobs, batch_shape, bounds, regulariser=regulariser)
+    return Model(loss, names, nobs, bounds, regulariser=regulariser, start=start, batch_shape=batch_shape)
 
 
 def check_response(family: Family, y: Array, labels: Any) -> Array:

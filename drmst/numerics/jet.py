@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from drmst.numerics.compiled import Array
 
 _ONE = 1.0
+
+
+class Rules(NamedTuple):
+    """How derivatives are carried. Whatever is computed from a variable follows that variable's rules."""
+
+    curved: bool = True  # False leaves out second derivatives
+    strong_zero: bool = False  # zero times infinity is zero, as in the limit of (dose / b)**c at a dose of zero
+
+
+_EXACT = Rules()
 
 
 @dataclass(slots=True, eq=False)
@@ -23,6 +33,7 @@ class Jet:
     value: Any
     first: dict[int, Any] = field(default_factory=dict)
     second: dict[tuple[int, int], Any] = field(default_factory=dict)
+    rules: Rules = _EXACT
 
     def then(self, value: Any, slope: Any, curvature: Any = None) -> Jet:
         """f(self), given f, f' and f'' at this value."""
@@ -85,24 +96,25 @@ def as_jet(value: Any) -> Jet:
     return value if isinstance(value, Jet) else Jet(value)
 
 
-def variables(values: Iterable[Array]) -> list[Jet]:
-    return [Jet(value, {j: _ONE}) for j, value in enumerate(values)]
+def variables(values: Iterable[Array], rules: Rules = _EXACT) -> list[Jet]:
+    return [Jet(value, {j: _ONE}, {}, rules) for j, value in enumerate(values)]
 
 
 def compose(outer: Jet, inners: Sequence[Jet]) -> Jet:
     """The chain rule: `outer` is differentiated by its arguments, and `inners` are those arguments."""
-    out = Jet(outer.value)
+    rules = (inners[0] if inners[0].first else inners[-1]).rules
+    out, times = Jet(outer.value, {}, {}, rules), _times_strongly if rules.strong_zero else _times
     for a, slope in outer.first.items():
         for j, term in inners[a].first.items():
-            _add(out.first, j, _times(slope, term))
+            _add(out.first, j, times(slope, term))
         for pair, term in inners[a].second.items():
-            _add(out.second, pair, _times(slope, term))
-    for (a, b), curvature in outer.second.items():
+            _add(out.second, pair, times(slope, term))
+    for (a, b), curvature in outer.second.items() if rules.curved else ():
         for j, left in inners[a].first.items() if inners[b].first else ():
-            partial = _times(curvature, left)
+            partial = times(curvature, left)
             for k, right in inners[b].first.items():
                 if a != b or j <= k:
-                    term = _times(partial, right)
+                    term = times(partial, right)
                     _add(out.second, (min(j, k), max(j, k)), 2 * term if a != b and j == k else term)
     return out
 
@@ -119,6 +131,10 @@ def where(condition: Array, yes: Any, no: Any) -> Jet:
 
 def _times(left: Any, right: Any) -> Any:
     return right if left is _ONE else left if right is _ONE else left * right
+
+
+def _times_strongly(left: Any, right: Any) -> Any:
+    return np.where((left == 0) | (right == 0), 0.0, left * right)
 
 
 def _add(terms: dict, key: Any, term: Any) -> None:

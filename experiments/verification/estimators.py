@@ -8,7 +8,7 @@ from scipy import special
 from drmst.adapters.specifications import Regression
 from drmst.api import make_contrast
 from drmst.comparison import evaluate
-from drmst.models.model import Ridge
+from drmst.models.criterion import Ridge
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import block_diagonal, whitener
 from experiments.dgps import regression

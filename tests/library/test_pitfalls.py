@@ -171,16 +171,16 @@ def test_an_aliased_column_is_dropped_named_and_not_counted(fitter):
 
 
 @pytest.mark.parametrize("family", ["logit", "probit"])
-@pytest.mark.parametrize("terms", ["perfect", "x + partial", "x + I(1 - partial)"])
+@pytest.mark.parametrize("terms", ["perfect", "x + perfect + z"])
 @pytest.mark.parametrize("solver", [None, "newton", "bfgs", "glm"])
 def test_separation_is_named(family, terms, solver):
-    data = df.assign(perfect=df.binary + df.v / 50, partial=df.binary * (df.index < 20))
+    data = df.assign(perfect=df.binary + df.v / 50)
     model = f"binary ~ {terms}"
     if solver == "glm":
         model = smf.glm(model, data, family=sm.families.Binomial(getattr(sm.families.links, family.title())())).fit()
     elif solver:
         model = getattr(smf, family)(model, data).fit(method=solver, disp=0, skip_hessian=True)
-    with pytest.raises(ValueError, match=r"Model A.*separation"):
+    with pytest.raises(ValueError, match=r"Model A.*: perfect predicts.*separation"):
         compare(model, "binary ~ z", data=data, family=family)
 
 

@@ -12,7 +12,7 @@ from drmst.adapters.specifications.base import Bounds, Specification, is_table, 
 from drmst.adapters.table import Sample
 from drmst.fit import Fit, as_numbers
 from drmst.messages import name_positions
-from drmst.models.model import Regulariser
+from drmst.models.criterion import Regulariser
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError, NotBatchable

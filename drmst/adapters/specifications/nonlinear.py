@@ -9,9 +9,9 @@ from drmst.adapters.specifications.base import Bounds, Specification, parameter_
 from drmst.adapters.table import Sample
 from drmst.fit import Fit
 from drmst.messages import some
+from drmst.models.criterion import Regulariser
 from drmst.models.families import get_family
 from drmst.models.families.base import Family
-from drmst.models.model import Regulariser
 from drmst.models.nonlinear import fit_curve
 from drmst.status import ComparisonError
 

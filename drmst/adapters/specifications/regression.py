@@ -7,10 +7,10 @@ from drmst.adapters.formulas import Formula, parse_formula
 from drmst.adapters.specifications.base import Specification, read_response
 from drmst.adapters.table import Sample
 from drmst.fit import Fit
+from drmst.models.criterion import Regulariser
 from drmst.models.design import Index
 from drmst.models.families import get_family
 from drmst.models.families.base import Family
-from drmst.models.model import Regulariser
 from drmst.models.regression import fit_indexes, make_index
 from drmst.status import ComparisonError
 
