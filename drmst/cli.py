@@ -1,16 +1,19 @@
 """`drmst compare FILE`. It imports nothing heavy until the arguments are read."""
 
 import argparse
+import codecs
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import drmst
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _escape_unprintable(sys.stderr)
     arguments = _parser().parse_args(argv)
+    _escape_unprintable(sys.stdout, arguments.output)
     try:
         _compare(arguments)
     except (ValueError, OSError, MemoryError) as error:
@@ -19,6 +22,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _escape_unprintable(stream: object, notation: str | None = None) -> None:
+    """Write a letter that the console lacks as the notation's own escape."""
+    codecs.register_error("latex", _as_latex_symbol)
+    escapes = {"to_markdown": "xmlcharrefreplace", "to_latex": "latex"}
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors=escapes.get(notation or "", "backslashreplace"))
+
+
+def _as_latex_symbol(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return f"\\symbol{{{ord(error.object[error.start])}}}", error.start + 1
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -32,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog='example: drmst compare data.csv --a "y ~ x1" --b "y ~ x2 + x3"',
     )
     add = command.add_argument
-    add("file", type=Path, help="CSV, TSV, Excel, Stata or Parquet")
+    add("file", type=Path, help="CSV, TSV, Excel, Stata or Parquet, plain or compressed")
     add("--a", required=True, metavar="FORMULA", help="model A; negative differences favour it")
     add("--b", required=True, metavar="FORMULA", help="model B")
     add(
@@ -69,11 +85,18 @@ def _parser() -> argparse.ArgumentParser:
         "--decimal", choices=[".", ","], metavar="MARK", help="for numbers such as 1,234 that could be read either way"
     )
     reading("--sheet", help="of a workbook (default: the first that has the columns)")
+    reading(
+        "--similar-labels",
+        choices=["same", "distinct"],
+        help="for labels such as a and A, or 1.1 and 1.10, that could be one or two",
+    )
     return parser
 
 
 def _compare(arguments: argparse.Namespace) -> None:
+    from drmst.adapters.columns import Roles
     from drmst.adapters.files import ReadOptions, read_table
+    from drmst.adapters.times import in_time_order
     from drmst.api import check_options
 
     check_options(arguments.method, arguments.penalty, arguments.tau, arguments.cluster, arguments.alpha)
@@ -81,33 +104,24 @@ def _compare(arguments: argparse.Namespace) -> None:
         drmst.Regression(arguments.a, arguments.family),
         drmst.Regression(arguments.b, arguments.family_b or arguments.family),
     )
-    used = sorted({name for name, _ in a.needs | b.needs} | ({arguments.weights} - {None}))
-    identifiers = tuple(name for name in (arguments.time, arguments.cluster) if name and name not in used)
-    needed = list(dict.fromkeys([*used, *identifiers]))
-    reading = ReadOptions(arguments.encoding, arguments.separator, arguments.decimal, arguments.sheet, identifiers)
-    table, account = read_table(arguments.file, needed, reading)
+    used = {name for name, _ in a.needs | b.needs} | ({arguments.weights} - {None})
+    measured = {name for model in (a, b) for name, _ in model.needs if name not in model.label_columns}
+    lagged = any(lag for _, lag in a.needs | b.needs)
+    roles = Roles(sorted(used), used - measured - {arguments.weights}, arguments.time, arguments.cluster, lagged)
+    reading = ReadOptions(
+        arguments.encoding, arguments.separator, arguments.decimal, arguments.sheet, arguments.similar_labels
+    )
+    file = read_table(arguments.file, roles, reading)
     # Machine-readable output keeps standard output to itself.
-    print(*account, "", sep="\n", file=sys.stderr if arguments.output else sys.stdout)
-    tau = arguments.tau
-    if arguments.time:
-        table = _in_time_order(table, arguments.time, arguments.cluster)
+    print(*file.account, "", sep="\n", file=sys.stderr if arguments.output else sys.stdout)
+    table, tau = file.table, arguments.tau
+    if file.times is not None:
+        table = in_time_order(table, file.times, file.clusters)
         tau = "auto" if tau is None and not arguments.cluster else tau
-    options = {name: getattr(arguments, name) for name in ("method", "penalty", "cluster", "weights", "alpha")}
-    result = drmst.compare(a, b, data=table, tau=tau, pretest=not arguments.no_pretest, **options)
+    options = {name: getattr(arguments, name) for name in ("method", "penalty", "weights", "alpha")}
+    result = drmst.compare(
+        a, b, data=table, tau=tau, cluster=file.clusters, pretest=not arguments.no_pretest, **options
+    )
     print(getattr(result, arguments.output or "summary")())
     if arguments.plot:
         result.plot().savefig(arguments.plot, dpi=200)
-
-
-def _in_time_order(table: Any, name: str, cluster: str | None) -> Any:
-    from drmst.adapters.cells import times
-    from drmst.messages import name_rows
-
-    when = times(name, table[name])
-    if (
-        repeats := table.index[table[[cluster] if cluster else []].assign(**{"<time>": when}).duplicated(keep=False)]
-    ).size:
-        raise drmst.ComparisonError(
-            f"Times repeat in {name_rows(repeats)}. Keep one row for each, or for a panel add --cluster with the unit."
-        )
-    return table.loc[when.sort_values(kind="stable").index]

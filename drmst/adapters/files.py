@@ -1,25 +1,25 @@
 """Data files into a table of the columns that are needed."""
 
+import io
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from drmst.adapters import cells, delimited
+from drmst.adapters import cells, sources
+from drmst.adapters.columns import Columns, Roles
+from drmst.adapters.delimited import SAMPLE_LINES, Delimited
+from drmst.adapters.labels import Labels
+from drmst.adapters.totals import refuse_summary_rows
 from drmst.messages import name_rows, some, suggest
 from drmst.status import ComparisonError
 
-MAX_BYTES = 8 * 2**30
-TYPED = {
-    ".parquet": pd.read_parquet,
-    ".pq": pd.read_parquet,
-    ".dta": partial(pd.read_stata, convert_categoricals=False),
-}
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 @dataclass(frozen=True)
@@ -28,81 +28,107 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     sheet: str | None = None
-    identifiers: tuple[str, ...] = ()  # columns whose text is kept, since 1.1 and 1.10 may differ
+    similar_labels: str | None = None
 
 
-def read_table(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
-    """The `needed` columns, with rows labelled by their line in the file, and an account of what was read."""
-    if not path.is_file():
-        raise ComparisonError(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise ComparisonError(f"{path} is over the limit of {MAX_BYTES >> 30} GB. Save only the columns that you need.")
+@dataclass(frozen=True)
+class DataFile:
+    """Rows are labelled by their line in the file."""
+
+    table: pd.DataFrame
+    times: pd.Series | None
+    clusters: pd.Series | None
+    account: list[str]
+
+
+def read_table(path: Path, roles: Roles, options: ReadOptions) -> DataFile:
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        body, header, dot_is_decimal, notes = _read_or_explain(path, roles, options)
+        empty = body.isna().all(axis=1)
+        body = body[~empty] if empty.any() else body
+        stored = {name: body.iloc[:, _place(name, header)] for name in roles.needed}
+        if body.empty:
+            raise ComparisonError(f"{path} has a header but no rows.")
+        columns = Columns(stored, roles, options.decimal, dot_is_decimal, options.similar_labels)
+        table, clusters = columns.table(), columns.clusters()
+        measured = table.drop(columns=list(roles.labels)).select_dtypes("number", exclude="timedelta")
+        refuse_summary_rows(measured, body, table.notna().all(axis=1) | roles.lagged)
+        times = columns.times()
+    notes += [f"Skipped {empty.sum():,} empty rows."] * bool(empty.any())
+    read = f"Read {len(table):,} rows and {sum(map(bool, header))} columns from {path.name}"
+    account = [f"{read}; using {some(roles.needed, 30)}.", *notes, *dict.fromkeys(columns.notes)]
+    return DataFile(table, times, clusters, account)
+
+
+def _read_or_explain(path: Path, roles: Roles, options: ReadOptions) -> tuple[pd.DataFrame, list[str], bool, list[str]]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            body, header, dot_is_decimal, notes = _read(path, needed, options)
-    except ComparisonError:
+        return _read(path, roles, options)
+    except (ComparisonError, MemoryError):
         raise
     except UnicodeError:
+        encoding = "UTF-8" if options.encoding == ReadOptions.encoding else options.encoding
         raise ComparisonError(
-            f"{path} is not UTF-8 text. Save it as UTF-8, or pass --encoding, such as cp1252 or utf-16."
+            f"{path} is not {encoding} text. If it is text, save it as UTF-8 or pass --encoding, such as cp1252 or "
+            "utf-16. If not, give it the ending of its format, such as .xlsx or .gz, or save it as CSV."
         ) from None
     except ImportError as error:
-        raise ComparisonError(f"{error} The project's extra .[files] has the readers for Excel and Parquet.") from None
+        in_extra = "openpyxl" in str(error) or "pyarrow" in str(error)
+        raise ComparisonError(
+            f"Reading {path} needs a package that is not installed. {error} Or save the data as CSV."
+            + " The project's extra .[files] has the readers for .xlsx and Parquet." * in_extra
+        ) from None
     except Exception as error:  # each format's library has its own classes
         raise ComparisonError(
-            f"Cannot read {path} as a {path.suffix or 'text'} file ({error}). Check its format and ending."
+            f"Cannot read {path} as a {path.suffix or 'text'} file ({error}). Check its format and ending, or save "
+            "the data as CSV."
         ) from None
-    table = pd.DataFrame({name: body.iloc[:, _place(name, header)] for name in needed})
-    empty = body.isna().all(axis=1)
-    table = _typed(table[~empty], options, dot_is_decimal)
-    if table.empty:
-        raise ComparisonError(f"{path} has a header but no rows.")
-    notes += [f"Skipped {empty.sum():,} empty rows."] * bool(empty.any())
-    read = f"Read {len(table):,} rows and {sum(map(bool, header))} columns from {path.name}; using {some(needed, 30)}."
-    return table, [read, *notes]
 
 
-def _read(path: Path, needed: Sequence[str], options: ReadOptions) -> tuple[pd.DataFrame, list[str], bool, list[str]]:
-    suffix = path.suffix.lower()
-    if suffix in TYPED:
-        body = TYPED[suffix](path)
-        if suffix == ".dta":
-            body = _with_value_labels(path, body, needed)
+def _read(path: Path, roles: Roles, options: ReadOptions) -> tuple[pd.DataFrame, list[str], bool, list[str]]:
+    """The cells below the header, the header, whether a dot is surely a decimal mark, and notes."""
+    content, ending, needed = sources.load(path), sources.ending(path), roles.needed
+    if ending in (*PARQUET, ".dta"):
+        if ending in PARQUET:  # nullable types keep long integers whole beside a null
+            body = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
+        else:
+            body = _with_value_labels(content, pd.read_stata(io.BytesIO(content), convert_categoricals=False), needed)
         body = body.reset_index(drop=not any(body.index.names))
         return body.set_axis(range(1, len(body) + 1)), list(map(str, body.columns)), True, []
-    if suffix in WORKBOOKS:
-        with pd.ExcelFile(path) as book:
+    if ending in WORKBOOKS:
+        with pd.ExcelFile(io.BytesIO(content)) as book:
             name = options.sheet or max(book.sheet_names, key=lambda name: _named(book, name, needed))
             if name not in book.sheet_names:
                 raise ComparisonError(f"{path} has no sheet {name!r}. {suggest(name, book.sheet_names)}")
-            sheet = book.parse(name, header=None, keep_default_na=False, na_values=[""])
+            sheet = book.parse(name, header=None, dtype=object, keep_default_na=False, na_values=[""])
         sheet.index += 1
-        line, header, notes = _header(sheet[: delimited.SAMPLE_LINES], needed)
+        line, header, notes = _header(sheet[:SAMPLE_LINES], needed)
         notes += [f"Used sheet {name!r}; --sheet chooses another."] * (len(book.sheet_names) > 1)
-        return sheet.loc[line + 1 :].infer_objects(), header, False, notes
-    head, separator = delimited.read_cells(path, options.encoding, options.separator)
-    line, header, notes = _header(head, needed)
-    body = delimited.read_body(
-        path, options.encoding, separator, line, len(header), [_place(name, header) for name in options.identifiers]
-    )
+        body = sheet.loc[line + 1 :]
+        for label in {*roles.labels, *filter(None, [roles.cluster])}:
+            # A workbook holds every number as a float, though pandas makes integers of some.
+            numbers = body.iloc[:, _place(label, header)].map(lambda cell: cell if isinstance(cell, int) else 0)
+            Labels(label, options.similar_labels).refuse_rounded(numbers.astype(float))
+        return body.infer_objects(), header, False, notes
+    text = Delimited(str(path), content, options.encoding, options.separator)
+    line, header, notes = _header(text.head, needed)
+    body = text.body(line, len(header), [_place(name, header) for name in roles.spelling_matters])
     last = max(place for place, name in enumerate(header) if name)
     beyond = body.iloc[:, last + 1 :].dropna(how="all")
     if (long := beyond.index[beyond.apply(cells.tidy).notna().any(axis=1)]).size:
         raise ComparisonError(
-            f"There are more cells than column names in {name_rows(long)}. Look for an unquoted {separator!r}, "
+            f"There are more cells than column names in {name_rows(long)}. Look for an unquoted {text.separator!r}, "
             "or a column, such as R's row names, that has no name."
         )
-    return body, header, separator == ",", notes
+    return body, header, text.separator == ",", notes
 
 
-def _with_value_labels(path: Path, body: pd.DataFrame, needed: Sequence[str]) -> pd.DataFrame:
+def _with_value_labels(content: bytes, body: pd.DataFrame, needed: Sequence[str]) -> pd.DataFrame:
     """A Stata variable stands for categories if every one of its values has a label, and for numbers otherwise."""
     for name in {body.columns[_place(name, list(body.columns))] for name in needed}:
         if body[name].dtype.kind in "iuf" and body[name].nunique() <= 1000:
             with suppress(ValueError):  # labels that repeat
-                column = pd.read_stata(path, columns=[name])[name]
+                column = pd.read_stata(io.BytesIO(content), columns=[name])[name]
                 if column.dtype == "category" and column.cat.categories.inferred_type == "string":
                     body[name] = column
     return body
@@ -110,8 +136,8 @@ def _with_value_labels(path: Path, body: pd.DataFrame, needed: Sequence[str]) ->
 
 def _named(book: pd.ExcelFile, sheet: str, needed: Sequence[str]) -> int:
     """How many of the needed columns a sheet names."""
-    head = book.parse(sheet, header=None, nrows=delimited.SAMPLE_LINES, keep_default_na=False)
-    return len(set(map(_folded, needed)) & {_folded(str(cell).strip()) for cell in head.values.flat})
+    head = book.parse(sheet, header=None, nrows=SAMPLE_LINES, keep_default_na=False)
+    return len(set(map(_folded, needed)) & {_folded(str(cell)) for cell in head.values.flat})
 
 
 def _header(head: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str], list[str]]:
@@ -130,7 +156,7 @@ def _header(head: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str], 
 
 
 def _folded(name: str) -> str:
-    return name.casefold().replace(" ", "_").replace("\u00a0", "_")
+    return unicodedata.normalize("NFKC", cells.as_seen(name)).casefold().replace(" ", "_")
 
 
 def _place(name: str, header: list[str]) -> int:
@@ -145,20 +171,3 @@ def _place(name: str, header: list[str]) -> int:
         )
         raise ComparisonError(f"The file has {problem}")
     return places[0]
-
-
-def _typed(table: pd.DataFrame, options: ReadOptions, dot_is_decimal: bool) -> pd.DataFrame:
-    texts = {
-        name: cells.tidy(column)
-        for name, column in table.items()
-        if column.dtype.kind == "O" and column.dtype != "category"
-    }
-    marks = {name: set() if name in options.identifiers else cells.decimal_marks(text) for name, text in texts.items()}
-    # A column that reads both ways, such as 1.234, follows the columns that read only one way.
-    shown = {mark for found in marks.values() if len(found) == 1 for mark in found}
-    converted = {}
-    for name, text in texts.items():
-        plain_dots = dot_is_decimal and not text.str.contains(",", na=False).any()
-        preferred = options.decimal or (max(shown) if len(shown) == 1 else "." if plain_dots else None)
-        converted[name] = cells.convert(str(name), text, marks[name], preferred)
-    return table.assign(**converted)

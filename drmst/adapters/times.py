@@ -1,0 +1,140 @@
+"""The column of --time into values that sort in time order."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from drmst.adapters import cells
+from drmst.messages import name_rows
+from drmst.numerics.compiled import Array
+from drmst.status import ComparisonError
+
+# The fields of a date that is written as one number: their digits and ranges. A period is a quarter, month or week.
+_FIELDS = {
+    "Y": (4, 1800, 2100),
+    "y": (2, 0, 99),
+    "m": (2, 1, 12),
+    "d": (2, 1, 31),
+    "p": (2, 1, 53),
+    "t": (2, 0, 59),  # hours, minutes or seconds
+}
+_YEAR_FIRST = ("Ymd", "Ym")
+_YEAR_LAST = ("pY", *(date + "t" * parts for date in ("dmY", "mdY") for parts in range(4)))
+_SHORT_YEAR = ("ymd", "dmy", "mdy", "yp", "py", "y")
+
+
+def in_time_order(table: pd.DataFrame, when: pd.Series, clusters: pd.Series | None) -> pd.DataFrame:
+    if (repeats := table.index[pd.DataFrame({"time": when, "unit": clusters}).duplicated(keep=False)]).size:
+        raise ComparisonError(
+            f"Times in {when.name!r} repeat in {name_rows(repeats)}. Keep one row for each, or for a panel add "
+            "--cluster with the unit."
+        )
+    return table.loc[when.sort_values(kind="stable").index]
+
+
+def times(name: str, column: pd.Series, decimal: str | None) -> pd.Series:
+    """Values that sort in time order: numbers, dates, or periods such as 1999Q3."""
+    if (gaps := column.index[column.isna()]).size:
+        raise ComparisonError(
+            f"The time column {name!r} is empty in {name_rows(gaps)}. Fill it in or remove those rows."
+        )
+    if column.dtype.kind in "mM":
+        return column
+    text = column.astype(str)
+    if text.str.fullmatch(r"(0?[1-9]|1[0-2])[./-](1[5-9]|20)\d\d").all():  # 01.2000 is a month
+        text = text.str.replace(r"(\d+)\D(\d+)", r"\2-\1", regex=True)
+    elif marks := cells.decimal_marks(text):
+        values = column if column.dtype.kind in "iuf" else cells.numbers(name, text, marks, decimal or ".")
+        _refuse_dates_as_numbers(name, text, values)
+        return text.astype("int64") if values.max() > 2**53 and text.str.fullmatch(r"1?\d{1,18}").all() else values
+    text = text.str.replace(r"^[qQ]([1-4])[- /]?(\d{4})$", r"\2Q\1", regex=True)
+    text = text.str.replace(r"^(\d{4})[- :]?[qQ]([1-4])$", r"\1Q\2", regex=True).str.replace(
+        r"^(\d{4})[mM](\d\d?)$", r"\1-\2", regex=True
+    )
+    short = re.match(r"\d\d?[-/. ]\d\d?[-/. ]\d", text.iloc[0])
+    with warnings.catch_warnings(action="ignore"):
+        readings = [
+            pd.to_datetime(text, errors="coerce", dayfirst=first, utc=True)
+            for first in ((False, True) if short else (False,))
+        ]
+        if not short and readings[0].isna().any():
+            readings = [pd.to_datetime(text, errors="coerce", format="mixed", utc=True)]
+    whole = [reading for reading in readings if reading.notna().all()]
+    if not whole:
+        bad = min((text[reading.isna()] for reading in readings), key=len)
+        raise ComparisonError(
+            f"The time column {name!r} has {bad.iloc[0]!r} in {name_rows(bad.index[:1])}, which is not a date "
+            "like the others. Write dates as 2024-01-31."
+        )
+    if not whole[0].rank().equals(whole[-1].rank()):
+        raise ComparisonError(
+            f"Dates such as {text.iloc[0]!r} in {name!r} could be day first or month first, and the order "
+            "differs. Write them as 2024-01-31."
+        )
+    if not text.str.contains(r"\d{4}").all() and whole[0].dt.year.min() < pd.Timestamp.now().year - 45:
+        raise ComparisonError(f"The two-digit years in {name!r} could belong to either century. Write them in full.")
+    return whole[0]
+
+
+def _refuse_dates_as_numbers(name: str, text: pd.Series, values: pd.Series) -> None:
+    """Numbers such as 31012024 or 01.24, whose order as numbers is not their order as dates."""
+    numerals = text.drop_duplicates()
+    numbers = values[numerals.index].to_numpy(float)
+    if len(numerals) < 3 or not 0 <= numbers.min() <= numbers.max() < 1e14:
+        return
+    order = np.argsort(numbers)
+    dates = _as_dates(numerals.iloc[order], numbers[order])
+    if dates is not None and (wrong := np.flatnonzero(np.diff(dates) < 0)).size:
+        first, second = numerals.iloc[order[wrong[0] : wrong[0] + 2]]
+        raise ComparisonError(
+            f"The time column {name!r} seems to hold dates written as numbers, and as numbers {first} would come "
+            f"before {second}. Write dates as 2024-01-31, or number the times 1, 2, 3."
+        )
+
+
+def _as_dates(numerals: pd.Series, numbers: Array) -> Array | None:
+    """The likeliest reading of sorted numbers as dates, or None if they are likelier to be plain numbers."""
+    readings: dict[str, Array] = {}
+    for decimals in (0, 2, 4):
+        if np.abs((digits := np.round(numbers * 10**decimals)) - numbers * 10**decimals).max() < 1e-4:
+            for layout in (*_YEAR_FIRST, *_YEAR_LAST, *_SHORT_YEAR):
+                fits = not decimals or (len(layout) == 2 and _FIELDS[layout[1]][0] == decimals)
+                if fits and (dates := _read_layout(digits, layout)) is not None:
+                    readings[layout] = dates
+            break
+    if numerals.str.fullmatch(r"\d+[.,][1-9]\d?").all():  # 2024.9, 2024.10
+        year, period = numerals.str.split(r"[.,]", expand=True, regex=True).to_numpy(float).T
+        readings["year.period"] = year * period.max() + period
+    for layout in (*_YEAR_FIRST, *_YEAR_LAST):  # a year in full in every row is no accident
+        if layout in readings:
+            return readings[layout]
+    best = min(readings.values(), key=_unevenness, default=None)
+    return best if best is not None and _unevenness(best) < 0.7 * _unevenness(numbers) - 1e-6 else None
+
+
+def _read_layout(digits: Array, layout: str) -> Array | None:
+    """A count of days or periods, if every number fits the layout."""
+    fields = {}
+    for letter in reversed(layout):
+        width, low, high = _FIELDS[letter]
+        digits, fields[letter] = np.divmod(digits, 10**width)
+        if fields[letter].min() < low or fields[letter].max() > high:
+            return None
+    if digits.any():
+        return None
+    if "Y" in fields:
+        year = fields["Y"]
+    else:  # the century turns so that the years lie closest together
+        years = np.unique(fields["y"])
+        year = (fields["y"] - years[np.diff(years, prepend=years[-1] - 100).argmax()]) % 100
+    if "d" in fields:
+        return (year * 12 + fields["m"]) * 31 + fields["d"]
+    period = fields.get("p", fields.get("m", np.ones(1)))
+    return year * period.max() + period
+
+
+def _unevenness(times: Array) -> float:
+    steps = np.log(np.diff(np.unique(times)))
+    return float(np.abs(steps - np.median(steps)).mean()) if len(steps) else np.inf
