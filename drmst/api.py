@@ -20,7 +20,7 @@ from drmst.numerics.dependence import Dependence, choose_tau
 from drmst.refusals import refuse_effects_of_clusters, refuse_failure, refuse_too_few_rows
 from drmst.status import ComparisonError
 
-MAX_REPEATED_ROWS = 100_000_000
+MAX_ADDED_ROWS = 2_000_000  # by repeating rows as their weights say
 
 
 def compare(
@@ -74,11 +74,15 @@ def check_options(method: Any, penalty: Any, tau: Any, cluster: Any, alpha: Any)
         look_up({"auto": None, **PENALTIES}, penalty, "penalty")
     if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
         raise ComparisonError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
+    check_tau(tau)
+    if cluster is not None and tau:
+        raise ComparisonError("Give tau or cluster, not both. A cluster allows any dependence among its rows.")
+
+
+def check_tau(tau: Any) -> None:
     whole = isinstance(tau, Integral) and not isinstance(tau, bool) and 0 <= int(tau) < 2**40
     if not (whole or tau is None or (isinstance(tau, str) and tau == "auto")):
         raise ComparisonError(f"tau must be a whole number from 0, 'auto' or None, not {tau!r}.")
-    if cluster is not None and tau:
-        raise ComparisonError("Give tau or cluster, not both. A cluster allows any dependence among its rows.")
 
 
 def compare_fits(
@@ -110,10 +114,12 @@ def make_contrast(a: Fit, b: Fit, tau: Any) -> Contrast:
     if tau and a.weights is not None:
         a, b = _repeat_rows(a), _repeat_rows(b)
     if isinstance(tau, str):
-        tau = choose_tau(a.loss - b.loss)
+        least = max(a.least_tau, b.least_tau)
+        tau = np.maximum(choose_tau(a.loss - b.loss), least)
         if not a.batch_shape:
             tau = int(tau)
-            note = f"The rows are taken as a time series, and tau = {tau} was chosen from them. Pass tau= to set it."
+            source = "is the maxlags of a HAC fit" if tau == least > 0 else "was chosen from them"
+            note = f"The rows are taken as a time series, and tau = {tau} {source}. Pass tau= to set it."
             a, b = a.noting(note), b.noting(note)
     return Contrast(a, b, Dependence(a.rows, tau, weights=a.weights))
 
@@ -121,8 +127,11 @@ def make_contrast(a: Fit, b: Fit, tau: Any) -> Contrast:
 def _repeat_rows(fit: Fit) -> Fit:
     if fit.weights is None:
         return fit
-    if fit.nobs > MAX_REPEATED_ROWS:
-        raise ComparisonError(f"With lags, the weights may add up to at most {MAX_REPEATED_ROWS:,} rows. Pass tau=0.")
+    if fit.nobs - fit.rows > MAX_ADDED_ROWS:
+        raise ComparisonError(
+            f"With lags, rows are repeated as their weights say, which may add at most {MAX_ADDED_ROWS:,} rows. "
+            "Pass tau=0, or cluster= for groups of dependent rows."
+        )
     fit = fit.take(np.repeat(np.arange(fit.rows), fit.weights.astype(int)))
     model = fit.model and replace(fit.model, loss=fit.model.loss.unweighted())
     return replace(fit, weights=None, model=model)

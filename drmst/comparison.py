@@ -151,7 +151,9 @@ def _penalty_for(contrast: Contrast, name: str, procedure: Method, penalty: Pena
 def _conclude(contrast: Contrast, name: str, procedure: Method, options: Options, outcome: Outcome) -> Comparison:
     stage_one, same = outcome.variance_test, contrast.identical
     pvalue = outcome.pvalue if stage_one is None else np.maximum(outcome.pvalue, stage_one.pvalue)
-    undefined = np.isnan(outcome.statistic if procedure.always_selects else pvalue) | ~np.isfinite(outcome.difference)
+    undefined = np.isnan(outcome.statistic) | ~np.isfinite(outcome.difference)
+    if not procedure.always_selects:
+        undefined = undefined | np.isnan(pvalue)
     status = flag(contrast.status if outcome.status is None else outcome.status, undefined & ~same, Status.UNDEFINED)
     broken = status != Status.OK
     special = bool((same | broken).any())

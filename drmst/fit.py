@@ -13,6 +13,7 @@ from drmst.numerics.linalg import whitener
 from drmst.status import ComparisonError
 
 if TYPE_CHECKING:
+    from drmst.models.arima import Arima
     from drmst.models.model import Model
 
 KINDS = {
@@ -24,6 +25,8 @@ KINDS = {
     "unstated": "a loss of unstated kind",
 }
 NOT_LIKELIHOODS = ("squared_error", "other")
+# What stays true of a fit when it is estimated again.
+_DESCRIPTION = ("kind", "name", "index", "response", "weights", "clusters", "time_series", "arima", "notes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +68,9 @@ class Fit:
     trials: Array | None = None  # of a binomial response
     clusters: Array | None = None
     time_series: bool = False
+    least_tau: int = 0  # the lags of dependence that its maker allowed for
+    burn_in: int | None = None  # the rows before these that start a state-space model's filter
+    arima: Arima | None = None
     bounds: tuple[Array, Array] | None = None
     at_bound: Array | None = None
     basis: Array | None = None
@@ -151,6 +157,16 @@ class Fit:
             index=None if self.index is None else self.index[rows],
             model=None if self.model is None else self.model.take(rows),
         )
+
+    def refit(self, rows: slice, **changes: Any) -> Fit:
+        """The model estimated again on some of the rows of one data set."""
+        part = self.take(rows)
+        assert part.model is not None
+        with np.errstate(all="ignore"):  # whatever was added to the model's own loss, such as a Jacobian, is kept
+            added = part.loss - part.model.loss.row_terms(part.model.start)[1][0]
+        kept = {name: getattr(part, name) for name in _DESCRIPTION}
+        again = part.model.fit(**kept | changes)
+        return replace(again, loss=again.loss + added)
 
     def noting(self, *notes: str) -> Fit:
         return replace(self, notes=self.notes + notes) if notes else self

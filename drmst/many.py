@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from drmst.adapters.indexes import is_pandas
 from drmst.adapters.inputs import make_fits
+from drmst.adapters.shared_rows import on_shared_rows
 from drmst.api import check_options, compare_fits
 from drmst.comparison import Comparison
 from drmst.messages import some
@@ -35,6 +37,11 @@ class Ranking:
     adjusted: Array
     beaten: Array
     alpha: float
+
+    @property
+    def failed(self) -> Array:
+        """Where, in a batch, some pair has no verdict. A model that is not `beaten` there may be merely untested."""
+        return np.asarray(np.isnan(self.adjusted).any(-1))
 
     @property
     def best_set(self) -> list[str]:
@@ -65,7 +72,8 @@ class Ranking:
 
     def summary(self) -> str:
         if self.beaten.ndim > 1:
-            return f"Rankings of {len(self.names)} models on {self.beaten[..., 0].size:,} data sets."
+            failures = f" On {self.failed.sum():,} of them a comparison failed." if self.failed.any() else ""
+            return f"Rankings of {len(self.names)} models on {self.failed.size:,} data sets.{failures}"
         notes = dict.fromkeys(
             note
             for result in self.pairs.values()
@@ -102,7 +110,7 @@ class Ranking:
 
 
 def compare_many(
-    models: Sequence[Any] | Mapping[str, Any],
+    models: "Sequence[Any] | Mapping[str, Any] | pd.DataFrame",
     *,
     data: Any = None,
     family: Any = "gaussian",
@@ -114,13 +122,19 @@ def compare_many(
     alpha: float = 0.05,
     pretest: bool = True,
 ) -> Ranking:
-    """Compare every pair of `models`, a list or a dict by name, on the rows that all share. See `compare`."""
+    """Compare every pair of `models`, on the rows that all share. See `compare`.
+
+    They are a list, a dict by name, or a data frame with a column of losses for each.
+    """
     check_options(method, penalty, tau, cluster, alpha)
+    if is_pandas(models, "DataFrame"):
+        models = _loss_columns(models)
     if not isinstance(models, Mapping | list | tuple) or not 2 <= len(models) <= MAX_MODELS:
-        raise ComparisonError(f"compare_many takes a list or a dict of 2 to {MAX_MODELS} models.")
+        raise ComparisonError(f"compare_many takes a list, a dict or a table of losses, of 2 to {MAX_MODELS} models.")
     if method == "ratio":
         raise ComparisonError("The ratio rule has no p-value to adjust. Use method='auto'.")
-    fits = make_fits(list(models.values() if isinstance(models, Mapping) else models), data, family, weights, cluster)
+    given = list(models.values() if isinstance(models, Mapping) else models)
+    fits = on_shared_rows(make_fits(given, data, family, weights, cluster))
     names = (
         list(map(str, models))
         if isinstance(models, Mapping)
@@ -144,6 +158,18 @@ def compare_many(
         beaten[..., i] |= rejected & (statistic > 0)
         beaten[..., j] |= rejected & (statistic < 0)
     return Ranking(tuple(names), pairs, adjusted, beaten, alpha)
+
+
+def _loss_columns(table: "pd.DataFrame") -> dict[str, "pd.Series"]:
+    if others := [name for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
+        raise ComparisonError(
+            f"A table of losses has a numeric column for each model, and these are not numeric: {some(others)}. "
+            "Move dates and labels to the index with set_index."
+        )
+    columns = {str(name): column for name, column in table.items()}
+    if len(columns) < table.shape[1]:
+        raise ComparisonError("Columns of the table of losses have the same name. Give each model its own.")
+    return columns
 
 
 def holm(pvalues: Array) -> Array:

@@ -1,14 +1,16 @@
 """Whether a comparison holds up: along growing subsamples, as Golden advises, and across values of tau."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.api import make_contrast
+from drmst.api import check_tau, make_contrast
 from drmst.comparison import Comparison, evaluate
 from drmst.fit import Fit
+from drmst.messages import some
 from drmst.numerics.dependence import largest_automatic_tau
 from drmst.refusals import refuse_all_but_one_comparison, refuse_failure, refuse_too_few_rows
 from drmst.status import ComparisonError, Status
@@ -16,6 +18,8 @@ from drmst.status import ComparisonError, Status
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+FEWEST_SIZES = 3  # that can show a drift
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,25 +46,40 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
     Models are refitted. A bare `Fit` cannot be, and keeps its full-sample estimate and Hessian.
     """
     refuse_all_but_one_comparison(result)
+    if not isinstance(count, Integral) or count < 1:
+        raise ComparisonError(f"count must be a whole number from 1, not {count!r}.")
     contrast = result.contrast
-    rows = {}
+    rows, count = {}, min(count, contrast.a.rows)
     for size in np.unique(np.linspace(0, contrast.a.rows, count + 1)[1:].round().astype(int)).tolist():
         if size > max(contrast.a.n_params, contrast.b.n_params, 2 * result.tau + 1):
             part = make_contrast(_first_rows(contrast.a, size), _first_rows(contrast.b, size), result.tau)
             rows[size] = _checks(evaluate(part, "drmst", alpha=result.alpha))
+    if not rows:
+        raise ComparisonError("There are too few rows for any subsample. Use more rows or a smaller tau.")
     table = _table(rows, "Rows used")
-    findings = []
+    sound, findings = table.dropna(subset="difference"), []
     for letter in "ab":
         condition = table[f"condition_{letter}"].dropna()
-        if len(condition) > 2 and condition.iloc[-1] > max(4 * condition.iloc[: len(condition) // 2].min(), 100):
+        if len(condition) >= FEWEST_SIZES and condition.iloc[-1] > max(
+            4 * condition.iloc[: len(condition) // 2].min(), 100
+        ):
             findings.append(
                 f"The condition number of {letter.upper()}'s Hessian grows with the sample, so its minimum may not "
                 "be unique in the limit. Remove parameters that nearly duplicate others."
             )
-    if result.tau and (table["autocorrelation"].iloc[len(table) // 2 :] < -0.4 / result.tau).all():
+    judged = len(sound) >= FEWEST_SIZES
+    if judged and result.tau and (sound["autocorrelation"].iloc[len(sound) // 2 :] < -0.4 / result.tau).all():
         findings.append(
             "The autocorrelation settles near -1/(2 tau), where the test is invalid. Check for over-differenced data."
         )
+    failed = table.index.difference(sound.index).tolist()
+    if not judged:
+        findings.append(f"Only {len(sound)} of the sizes gave figures, which is too few to judge a drift.")
+    elif not findings:
+        where = " among the sizes that gave figures" if failed else ""
+        findings.append(f"Nothing drifts towards a value at which the theory fails{where}.")
+    if failed:
+        findings.append(f"The comparison failed on the first {some(failed)} rows, so nothing is known there.")
     panels = {
         "Gradient norm": ["gradient_a", "gradient_b"],
         "Smallest eigenvalue": ["eigenvalue_a", "eigenvalue_b", "eigenvalue_scores"],
@@ -69,7 +88,7 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
         "Loss A \u2212 B, per row": ["difference"],
     }
     lines = {"Loss A \u2212 B, per row": 0.0, **({"Autocorrelation r": -0.5 / result.tau} if result.tau else {})}
-    return Trace(table, tuple(findings or ["Nothing drifts towards a value at which the theory fails."]), panels, lines)
+    return Trace(table, tuple(findings), panels, lines)
 
 
 def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Trace:
@@ -83,6 +102,7 @@ def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Tr
         taus = sorted({*np.linspace(0, top, 13).round().astype(int).tolist(), result.tau})
     penalty, rows = result.options.penalty if result.procedure.default_penalty else "auto", {}
     for tau in taus:
+        check_tau(tau)
         try:
             other = evaluate(
                 make_contrast(contrast.a, contrast.b, tau), result.method, penalty, result.alpha, result.options.pretest
@@ -96,31 +116,37 @@ def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Tr
             }
         except ComparisonError:
             rows[tau] = {"decision": "refused", "pvalue": np.nan, "statistic": np.nan}
-    table = _table(rows, "tau")
-    changed = table.index[~table["decision"].isin([result.decision, "refused"])].tolist()
-    finding = (
-        f"The verdict changes at tau = {', '.join(map(str, changed))}. Choose tau from how the data arose, "
-        "erring on the large side, and report this."
-        if changed
-        else "The verdict is the same at every tau tried."
-    )
+    if not rows:
+        raise ComparisonError("taus is empty. Give some values, or leave it out.")
     return Trace(
-        table,
-        (finding,),
+        _table(rows, "tau"),
+        tuple(_tau_findings({tau: row["decision"] for tau, row in rows.items()}, result)),
         {"Statistic": ["statistic"], "p-value": ["pvalue"]},
         {"p-value": result.alpha, "Statistic": 0},
     )
 
 
+def _tau_findings(decisions: Mapping[int, str], result: Comparison) -> Iterator[str]:
+    refused = [tau for tau, decision in decisions.items() if decision == "refused"]
+    same = [tau for tau, decision in decisions.items() if decision == result.decision]
+    if changed := [tau for tau in decisions if tau not in refused + same]:
+        yield (
+            f"The verdict changes at tau = {some(changed, len(changed))}. Choose tau from how the data arose, "
+            "erring on the large side, and report this."
+        )
+    elif not refused:
+        yield "The verdict is the same at every tau tried."
+    elif same:
+        yield f"The verdict is the same at tau = {some(same, len(same))}."
+    if refused:
+        yield (
+            f"The test was refused at tau = {some(refused)}, so nothing is known there. "
+            "Pass such a tau to drmst.compare to see why."
+        )
+
+
 def _first_rows(fit: Fit, size: int) -> Fit:
-    part = fit.take(slice(size))
-    if part.model is None or fit.model is None:
-        return replace(part, status=np.array(Status.OK))
-    # Whatever was added to the model's own loss, such as a Jacobian, is carried over.
-    with np.errstate(all="ignore"):
-        added = part.loss - part.model.loss.row_terms(fit.model.start)[1][0]
-    refit = part.model.fit(kind=fit.kind, weights=part.weights, clusters=part.clusters)
-    return replace(refit, loss=refit.loss + added)
+    return fit.refit(slice(size)) if fit.model else replace(fit.take(slice(size)), status=np.array(Status.OK))
 
 
 def _checks(result: Comparison) -> dict[str, Any]:

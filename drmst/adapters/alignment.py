@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from drmst.adapters.plausibility import check_plausible
+from drmst.adapters.shared_rows import on_shared_rows
 from drmst.fit import KINDS, NOT_LIKELIHOODS, Fit
 from drmst.messages import name_positions, name_rows
 from drmst.numerics.compiled import Array
@@ -34,12 +36,14 @@ def align(a: Fit, b: Fit) -> tuple[Fit, Fit]:
     if a.batch_shape != b.batch_shape:
         raise ComparisonError(f"The fits have batch shapes {a.batch_shape} and {b.batch_shape}, which must be equal.")
     _check_kinds(a, b)
+    a, b = on_shared_rows([a, b])
     b = _on_rows_of(a, b)
     first, second = (1.0 if fit.weights is None else fit.weights for fit in (a, b))
     if first is not second and np.any(first != second):
         raise ComparisonError("The models were fitted with different frequency weights. Refit them with the same ones.")
     if a.trials is not None and b.trials is not None and not np.array_equal(a.trials, b.trials):
         raise ComparisonError("The models have different responses: their numbers of trials differ. Use the same data.")
+    check_plausible(a, b)
     if len(stated := {a.kind, b.kind} - {"unstated"}) == 1 and a.kind != b.kind:
         note = (
             f"A loss of unstated kind is taken to be {KINDS[stated.pop()]}, like the other. If it is not, the "

@@ -57,7 +57,9 @@ class Contrast:
         allowed = 1e-28 * size
         if self.has_scores and (self.mean_square <= 1e-14 * size).any():
             allowed = allowed + 1e-14 * self.a.loss.var(-1)
-        return self.mean_square <= allowed
+        same = (self.mean_square <= allowed) & np.isfinite(size)
+        # Squares that underflow to zero are no sign that the losses agree.
+        return same & ((size > 1e-280) | ~self.rows.any(-1)) if same.any() else same
 
     @cached_property
     def nesting(self) -> Nesting | None:
@@ -70,7 +72,9 @@ class Contrast:
     @cached_property
     def status(self) -> Array:
         first, second = self.fit_statuses
-        return flag(flag(first, second != Status.OK, second), ~np.isfinite(self.mean), Status.NOT_FINITE)
+        status = flag(flag(first, second != Status.OK, second), ~np.isfinite(self.mean), Status.NOT_FINITE)
+        beyond_squaring = np.isinf(self.mean_square) | ((self.mean_square < 1e-300) & ~self.identical)
+        return flag(status, beyond_squaring, Status.UNDEFINED)
 
     @cached_property
     def uncentred(self) -> "LongRun":
@@ -90,14 +94,17 @@ class Contrast:
         return LongRun(self.a, self.b, dependence, np.maximum(variance, 0))
 
     def _check(self, fit: Fit) -> Array:
-        if fit.status is not None:
+        if fit.status is not None and fit.model is not None:
             return np.asarray(fit.status)
-        status = flag(np.zeros(fit.batch_shape, int), ~np.isfinite(fit.loss.sum(-1)), Status.NOT_FINITE)
+        status = np.zeros(fit.batch_shape, int) + (0 if fit.status is None else fit.status)
+        status = flag(status, ~np.isfinite(fit.loss.sum(-1)), Status.NOT_FINITE)
         if fit.hessian is None:
             return status
         means = self.dependence.mean(fit.score_series)
         status = flag(status, ~np.isfinite(means.sum(-1) + fit.hessian.sum((-2, -1))), Status.NOT_FINITE)
         status = flag(status, failed(fit.whitener), Status.SINGULAR)
+        if fit.status is not None:
+            return status
         spread = self.dependence.mean_product(fit.score_series, fit.score_series)
         adrift = means**2 * np.min(self.dependence.blocks) > UNCONVERGED_SCORE**2 * spread
         return flag(status, adrift.any(-1), Status.NOT_CONVERGED)

@@ -28,12 +28,16 @@ def _has_form(fit: Fit) -> bool:
 
 
 def find_nesting(a: Fit, b: Fit) -> Nesting | None:
-    if a.model is None or b.model is None or not (_has_form(a) and _has_form(b)) or a.n_params == b.n_params:
+    if a.model is None or b.model is None or a.n_params == b.n_params:
         return None
-    larger, big, small = (-1, a.model, b.model) if a.n_params > b.n_params else (1, b.model, a.model)
+    larger = -1 if a.n_params > b.n_params else 1
+    if not (_has_form(a) and _has_form(b)):
+        inside, around = (a.arima, b.arima)[::larger]
+        return Nesting(larger, 0) if around and inside and around.contains(inside) else None
+    small, big = (a.model, b.model)[::larger]
     assert big.family is not None and small.family is not None
     boundaries = big.family.boundaries_to(small.family)
-    if boundaries is None or not _extends_terms(big, small):
+    if boundaries is None:
         return None
     outer, inner = _moving_parts(big), _moving_parts(small)
     if isinstance(big.family, Hurdle) and not small.family.has_zero_part:
@@ -65,9 +69,3 @@ def _same_scale(big: Model, small: Model) -> bool:
 def _moving_parts(model: Model) -> list[Index]:
     """The indexes that vary by row."""
     return [index for index in model.indexes if index.design is not None or index.offset is not None]
-
-
-def _extends_terms(big: Model, small: Model) -> bool:
-    """Adding both AR and MA terms leaves a common root unidentified, and the usual law fails."""
-    added = {term.split(".")[0] for term in big.terms - small.terms}
-    return small.terms <= big.terms and not {"ar", "ma"} <= added

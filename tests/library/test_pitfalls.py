@@ -283,7 +283,7 @@ def test_a_fits_own_covariance_type_declares_the_dependence():
     clustered = [smf.ols(f, df).fit(cov_type="cluster", cov_kwds={"groups": groups}) for f in ("y ~ x", "y ~ z")]
     assert figures(compare(*clustered)) == approx(figures(compare("y ~ x", "y ~ z", data=df, cluster=groups)))
     assert (
-        "was chosen"
+        "is the maxlags"
         in compare(smf.glm("y ~ x", df).fit(cov_type="HAC", cov_kwds={"maxlags": 3}), "y ~ z", data=df).summary()
     )
 

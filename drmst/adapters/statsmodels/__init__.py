@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from drmst.adapters.indexes import is_time_index
-from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs
-from drmst.adapters.statsmodels.regressions import TRANSLATORS, fit_translation
+from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs, lineage, no_row_likelihood
+from drmst.adapters.statsmodels.regressions import TRANSLATORS, Translator, fit_translation, log_likelihood
+from drmst.adapters.statsmodels.state_space import fit_state_space
 from drmst.fit import Fit
 from drmst.status import ComparisonError, Status
 
@@ -22,20 +23,7 @@ NEAR_OPTIMUM = 0.5  # the most that polishing may add to the log-likelihood: a m
 def from_statsmodels(result: Any) -> Fit:
     result = getattr(result, "_results", result)  # without the wrapper that puts pandas labels on everything
     model = getattr(result, "model", None)
-    if model is None or not hasattr(result, "params"):
-        raise ComparisonError(f"This {type(result).__name__} is not a fitted result. Pass what its .fit() returns.")
-    kind = type(result).__name__
-    if (
-        kind.startswith(("L1", "Regularized"))
-        or hasattr(result, "results_constrained")
-        or getattr(result, "fixed_params", False)
-    ):
-        raise ComparisonError(
-            "A regularised or constrained statsmodels fit is not at the likelihood's maximum. Use .fit(), with an "
-            "offset for a fixed coefficient, or drmst.Regression with a regulariser."
-        )
-    if getattr(model, "endog", None) is None:
-        raise ComparisonError("This result's data were removed. Refit it, and do not call remove_data().")
+    _check_supported(result, model)
     name, params = type(model).__name__, np.asarray(result.params, float).ravel("F")
     if not np.isfinite(params).all():
         raise ComparisonError(
@@ -43,30 +31,67 @@ def from_statsmodels(result: Any) -> Fit:
         )
     index = _row_labels(model)
     description = {"name": getattr(model, "formula", None), "index": index, "time_series": is_time_index(index)}
-    if np.size(model.endog) != len(model.endog):
-        raise ComparisonError(f"This {name} has several response columns. Compare fits of one response.")
     description |= _declared_dependence(result)
-    translate = TRANSLATORS.get(name) if type(model).__module__.startswith("statsmodels.") else None
-    with warnings.catch_warnings(action="ignore"):
+    translate = _translator(model)
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         translation = translate and translate(model, params)
         if translation:
             fit, reported = fit_translation(translation, result, params, description)
+        elif "MLEModel" in lineage(model):
+            fit, reported = fit_state_space(result, params, index)
         else:
             fit, reported = fit_loglikeobs(result, params, description)
     return _vouch(fit, float(reported), name)
 
 
+def _translator(model: Any) -> Translator | None:
+    return TRANSLATORS.get(type(model).__name__) if type(model).__module__.startswith("statsmodels.") else None
+
+
+def _check_supported(result: Any, model: Any) -> None:
+    kind, name = type(result).__name__, type(model).__name__
+    if hasattr(result, "fit") and not kind.endswith("Results"):
+        raise ComparisonError(f"This {kind} is not a fitted result. Pass what its .fit() returns.")
+    if model is None or not hasattr(result, "params"):
+        raise no_row_likelihood(kind)
+    if (
+        kind.startswith(("L1", "Regularized"))
+        or getattr(result, "regularized", False)
+        or ("PenalizedMixin" in lineage(model) and np.any(model.pen_weight))
+        or hasattr(result, "results_constrained")
+        or getattr(result, "fixed_params", False)
+    ):
+        raise ComparisonError(
+            "A regularised or constrained statsmodels fit is not at the likelihood's maximum, and terms that a lasso "
+            "selected on these rows have an unfair start. Use .fit(), with an offset for a fixed coefficient, or "
+            "drmst.Regression with a regulariser, or compare out-of-sample losses."
+        )
+    smoothing = name == "ExponentialSmoothing" and "MLEModel" in lineage(model)
+    if name == "ETSModel" or (smoothing and (model.seasonal or model.initialization_method == "concentrated")):
+        raise ComparisonError(
+            f"This {name} fits its starting states to its first rows, an overfitting that the test cannot measure. "
+            "Use UnobservedComponents or ARIMA, which have a burn-in, or compare out-of-sample losses."
+        )
+    if name == "RecursiveLS" or not (_translator(model) or hasattr(model, "loglikeobs")):
+        raise no_row_likelihood(name)
+    if getattr(model, "endog", None) is None:
+        raise ComparisonError("This result's data were removed. Refit it, and do not call remove_data().")
+    if np.size(model.endog) != len(model.endog):
+        raise ComparisonError(f"This {name} has several response columns. Compare fits of one response.")
+
+
 def _declared_dependence(result: Any) -> dict[str, Any]:
     """A fit with clustered or HAC standard errors has already said that its rows are dependent."""
     kind = str(getattr(result, "cov_type", "")).lower()
-    groups = np.asarray((getattr(result, "cov_kwds", None) or {}).get("groups", []))
+    options = getattr(result, "cov_kwds", None) or {}
+    groups = np.asarray(options.get("groups", []))
     if kind in ("cluster", "hac-panel", "nw-panel") and groups.size == len(result.model.endog):
         return {"clusters": np.unique(groups.ravel(), return_inverse=True)[1]}
     if kind in ("cluster", "hac-panel", "nw-panel", "hac-groupsum", "nw-groupsum"):
         raise ComparisonError(
             f"This kind of {kind} covariance is not supported. Refit without it, and pass one cluster=."
         )
-    return {"time_series": True} if kind == "hac" else {}
+    return {"time_series": True, "least_tau": int(options.get("maxlags") or 0)} if kind == "hac" else {}
 
 
 def _row_labels(model: Any) -> Any:
@@ -79,18 +104,20 @@ def _row_labels(model: Any) -> Any:
 
 
 def _vouch(fit: Fit, reported: float, name: str) -> Fit:
-    # A failure is reported with its cause by the comparison. On a bound, statsmodels' own sum loses its digits.
-    if fit.status != Status.OK or (fit.at_bound is not None and fit.at_bound.any()):
+    if fit.status != Status.OK:  # the comparison reports it, with its cause
         return fit
-    gain = -(fit.loss.sum() if fit.weights is None else fit.loss @ fit.weights) - reported
+    gain = log_likelihood(fit.loss, fit.weights) - reported
+    if not np.isfinite(reported):
+        raise ComparisonError(f"This {name} fit did not converge: its log-likelihood is not finite. Refit it.")
     if gain < -1e-7 * fit.nobs - 1e-9 * abs(reported) - 1e-3:
         raise ComparisonError(
-            f"The row losses of this {name} do not add up to its log-likelihood. Build a drmst.Fit for it yourself."
+            f"The row losses of this {name} do not add up to its log-likelihood. If its estimates are wild, it did "
+            "not converge: refit it by another method. Otherwise build a drmst.Fit for it yourself."
         )
-    if not gain <= NEAR_OPTIMUM:
+    if gain > NEAR_OPTIMUM:
         raise ComparisonError(
             f"This {name} fit did not converge: its log-likelihood is {gain:.3g} short of the maximum. "
-            "Refit it by maximum likelihood with a larger maxiter or another method."
+            "Refit it by maximum likelihood with a larger maxiter or another method, in units nearer to 1."
         )
     note = f"The fit was loosely converged and has been polished; its log-likelihood rose by {gain:.2g}."
     return fit.noting(note) if gain > 1e-3 else fit

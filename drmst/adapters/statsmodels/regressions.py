@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from drmst.fit import Fit
+from drmst.models.arima import Arima, Lags
 from drmst.models.design import Index
 from drmst.models.families import FAMILIES
-from drmst.models.families.base import Family, FixedDispersion, Relinked
+from drmst.models.families.base import Derived, Family, FixedDispersion, Relinked
 from drmst.models.families.categorical import Binomial
 from drmst.models.families.counts import GeneralisedPoisson, NegativeBinomial
 from drmst.models.families.zeros import Hurdle, ZeroInflated
 from drmst.models.regression import check_size, fit_indexes, make_index
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet
-from drmst.status import ComparisonError
+from drmst.status import ComparisonError, Status
 
 
 @dataclass
@@ -35,6 +37,10 @@ class Translation:
     has_scale: bool = False  # a GLM's, which statsmodels does not estimate by maximum likelihood
     skipped: int = 0  # leading rows that serve as lags
     name: str | None = None  # of a time-series model
+    arima: Arima | None = None
+
+
+Translator = Callable[[Any, Array], Translation | None]
 
 
 def fit_translation(given: Translation, result: Any, params: Array, description: dict[str, Any]) -> tuple[Fit, float]:
@@ -42,6 +48,8 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
     model = result.model
     parts = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
     offset = np.sum(np.array(parts, float), 0) + np.zeros(len(given.y)) if parts else None
+    if not given.exog.shape[1]:
+        raise ComparisonError("This model has no regressors. Give it a constant and refit.")
     check_size(given.exog.shape[1], len(given.y) if given.weights is None else int(given.weights.sum()))
     mean, notes = _index(given.exog, given.names, offset)
     zero, zero_notes = (None, ()) if given.zero_exog is None else _index(given.zero_exog, given.zero_names, None)
@@ -49,23 +57,64 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
     if zero is not None and given.zero_exog is not None:
         start[-1] = _coordinates(zero, given.zero_exog, given.coefficients[-1])
     if given.name:
-        description = {"name": given.name, "index": description["index"][given.skipped :], "time_series": True}
+        description = description | {"name": given.name, "time_series": True, "arima": given.arima}
+        description["index"] = description["index"][given.skipped :]
     description["trials"] = getattr(model, "n_trials", None) if given.family.name.startswith("binomial") else None
-    fit = fit_indexes(
-        given.family,
+    family, scale = given.family, _fixed_scale(result) if given.has_scale else None
+    if scale is not None:
+        family, given = _with_scale(given, scale), replace(given, extras=[])
+    elif given.has_scale and family.kind == "mass" and result.scale != 1:
+        notes += ("A quasi-likelihood is no likelihood, so the estimated scale is ignored and taken as 1.",)
+    fit_from = partial(
+        fit_indexes,
+        family,
         np.asarray(given.y, float),
         mean,
         zero,
         weights=given.weights,
         log_precision=None if given.precision is None else np.log(given.precision),
-        start=np.concatenate([*start, given.extras])[None],
         notes=notes + zero_notes,
         **description,
     )
-    assert fit.params is not None
-    if not given.has_scale:
-        return fit, result.llf
-    return fit, model.loglike(params, scale=1.0 if fit.kind == "mass" else np.exp(fit.params[-1]))
+    theirs = np.concatenate([*start, given.extras])[None]
+    fit = fit_from(start=theirs)
+    assert fit.params is not None and fit.model is not None
+    if given.has_scale:
+        scale = scale or (1.0 if fit.kind == "mass" else np.exp(fit.params[-1]))
+    if fit.status == Status.OK and (fit.at_bound is None or not fit.at_bound.any()):
+        return fit, model.loglike(params, scale=scale) if given.has_scale else result.llf
+    if given.has_scale:
+        reported = model.loglike(params, scale=scale)
+    else:  # at the edge of the parameters, statsmodels' own sum loses its digits
+        inside = theirs if fit.bounds is None else np.clip(theirs, *fit.bounds)
+        reported = log_likelihood(fit.model.loss.row_terms(inside).loss[0], fit.weights)
+    if isinstance(family, Derived | Binomial):
+        return fit, reported
+    # The loss is flat out there, so a fit that blew up looks as settled as one that belongs there. Start afresh.
+    fresh = fit_from()
+    first, second = (log_likelihood(one.loss, one.weights) for one in (fit, fresh))
+    return fresh if second > first + 1e-6 or np.isnan(first) else fit, reported
+
+
+def log_likelihood(loss: Array, weights: Array | None) -> float:
+    return -float(loss.sum() if weights is None else loss @ weights)
+
+
+def _fixed_scale(result: Any) -> float | None:
+    """The scale given to a GLM's `fit`. The model's own record of it is overwritten by any later fit."""
+    scale = float(result.scale)
+    estimates = np.array([result.pearson_chi2, result.deviance]) / result.df_resid
+    is_default = scale == 1 and type(result.model.family).__name__ in ("Binomial", "Poisson", "NegativeBinomial")
+    return None if is_default or not scale > 0 or np.isclose(estimates, scale, 1e-6, 0).any() else scale
+
+
+def _with_scale(given: Translation, scale: float) -> Family:
+    if given.family.kind == "mass" or given.precision is not None:
+        raise ComparisonError(
+            f"A scale fixed at {scale:g} is not supported for a discrete GLM, or with var_weights. Refit without "
+            "scale=, or write the loss with drmst.Custom."
+        )
+    return FixedDispersion(given.family, f"{given.family.name} (scale={scale:g})", np.log(scale))
 
 
 def _index(exog: Array, names: list[str], offset: Array | None) -> tuple[Index, tuple[str, ...]]:
@@ -101,16 +150,35 @@ def _with_dispersion(given: Translation, square_errors: Callable[[], Array]) -> 
     )
 
 
-def _least_squares(model: Any, params: Array) -> Translation:
-    given = _regression(model, params, FAMILIES["gaussian"], precision=_precision(model.weights))
+def _least_squares(model: Any, params: Array, weights: Array | None = None) -> Translation:
+    precision = _precision(model.weights if weights is None else weights)
+    given = _regression(model, params, FAMILIES["gaussian"], precision=precision)
     return _with_dispersion(given, lambda: (model.endog - model.exog @ params) ** 2)
+
+
+def _generalised_least_squares(model: Any, params: Array) -> Translation:
+    variances = np.ones(len(model.endog)) if model.sigma is None else model.sigma
+    if variances.ndim == 2:
+        if np.count_nonzero(variances) > len(variances):
+            raise ComparisonError(
+                "A GLS with correlated errors has no log-likelihood for each row. Use ARIMA with exog, or OLS with "
+                "tau= or cluster=."
+            )
+        variances = np.diagonal(variances)
+    return _least_squares(model, params, 1 / variances)
 
 
 def _autoregression(model: Any, params: Array) -> Translation:
     skipped, lags = len(model.endog) - len(model._y), model.ar_lags or []
     name = f"AR({len(lags) if list(lags) == list(range(1, len(lags) + 1)) else list(lags)})"
+    powers = frozenset(power for power, term in enumerate(("const", "trend")) if term in model.exog_names)
+    y, form = np.ravel(model._y), None
+    if type(model).__name__ == "ARDL":
+        name = f"ARDL{model.ardl_order}"
+    elif len(powers) + len(lags) == len(params):
+        form = Arima(model.endog, np.ones(1), Lags(frozenset(lags)), Lags(), np.empty((0, len(model.endog))), powers)
     return Translation(
-        FAMILIES["gaussian"], model._y[:, 0], model._x, model.exog_names, [params], skipped=skipped, name=name
+        FAMILIES["gaussian"], y, model._x, model.exog_names, [params], skipped=skipped, name=name, arima=form
     )
 
 
@@ -253,15 +321,17 @@ def _count(model: Any, params: Array) -> Translation:
 
 
 # By the exact name of the model's class: a subclass may have another likelihood.
-TRANSLATORS: dict[str, Callable[[Any, Array], Translation | None]] = {
+TRANSLATORS: dict[str, Translator] = {
     "OLS": _least_squares,
     "WLS": _least_squares,
+    "GLS": _generalised_least_squares,
     "GLM": _glm,
     "Logit": lambda model, params: _regression(model, params, FAMILIES["logit"]),
     "Probit": lambda model, params: _regression(model, params, FAMILIES["probit"]),
     "MNLogit": _multinomial,
     "OrderedModel": _ordered,
     "AutoReg": _autoregression,
+    "ARDL": _autoregression,
     "HurdleCountModel": _hurdle,
     **dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson"), _count),
     **{f"ZeroInflated{count}": _zero_inflated for count in ("Poisson", "NegativeBinomialP", "GeneralizedPoisson")},
