@@ -24,13 +24,12 @@ if TYPE_CHECKING:
 class Model(Criterion):
     """Everything needed to fit, and later to refit.
 
-    `family`, `indexes` and `terms` describe the model's form, from which nesting is recognised.
+    `family` and `indexes` describe the model's form, from which nesting is recognised.
     """
 
     start: Array
     batch_shape: tuple[int, ...] = ()
     family: Family | None = None
-    terms: frozenset[str] = frozenset()
 
     @property
     def indexes(self) -> tuple[Index, ...]:

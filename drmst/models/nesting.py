@@ -6,6 +6,7 @@ import numpy as np
 
 from drmst.fit import Fit
 from drmst.models.design import Index, spans
+from drmst.models.families.base import FixedDispersion
 from drmst.models.families.zeros import Hurdle, ZeroInflated
 from drmst.models.index_loss import IndexLoss
 from drmst.models.model import Model
@@ -37,6 +38,8 @@ def find_nesting(a: Fit, b: Fit) -> Nesting | None:
     small, big = (a.model, b.model)[::larger]
     assert big.family is not None and small.family is not None
     boundaries = big.family.boundaries_to(small.family)
+    if boundaries is None and isinstance(small.family, FixedDispersion):
+        boundaries = big.family.boundaries_to(small.family.base)
     if boundaries is None:
         return None
     outer, inner = _moving_parts(big), _moving_parts(small)

@@ -76,6 +76,10 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
         notes=notes + zero_notes,
         **description,
     )
+    if isinstance(family, ZeroInflated) and not np.isfinite(result.llf):
+        # With few extra zeros, statsmodels' default search usually leaves the parameters' range and is lost.
+        fit = fit_from().noting("This statsmodels fit blew up, so the model was fitted afresh. Do not use its params.")
+        return fit, log_likelihood(fit.loss, fit.weights)
     theirs = np.concatenate([*start, given.extras])[None]
     fit = fit_from(start=theirs)
     assert fit.params is not None and fit.model is not None
