@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import cross_sums, failed, solve_whitened, whitener
+
+Shared = TypeVar("Shared", Array, Array | None)
 
 WELL_CONDITIONED = 1e-4  # pivots above this lose at most four digits in the normal equations
 ALIASED = 1e-7  # the share of a column's length that earlier columns must leave unexplained
@@ -64,9 +66,13 @@ class Index:
         return replace(self, design=design, offset=offset)
 
 
-def pick(array: Array | None, which: Array) -> Array | None:
+def pick(array: Shared, which: Array) -> Shared:
     """Select replications, unless all of them share the array."""
     return array if array is None or len(array) == 1 else array[which]
+
+
+def constant_index(rows: int) -> Index:
+    return Index(("Intercept",), np.ones((1, 1, rows)))
 
 
 def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = None) -> Index:

@@ -12,13 +12,13 @@ import numpy as np
 from drmst.fit import Fit
 from drmst.models.criterion import Regulariser
 from drmst.models.curve_search import search
-from drmst.models.design import Index, pick
+from drmst.models.design import Index, constant_index, pick
 from drmst.models.families import FAMILIES
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.models.linear import EXACT_FIT
 from drmst.models.model import Model
-from drmst.models.regression import check_response, family_loss, index_model, weighted_mean
+from drmst.models.regression import check_response, family_loss, fit_indexes, index_model, weighted_mean
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.jet import Jet, Rules, as_jet, variables
 from drmst.numerics.newton import STRICT, Evaluation
@@ -59,15 +59,24 @@ def fit_curve(
         # A variance has no bearing on the curve, and least squares is far cheaper to iterate.
         squares = family.is_linear and regulariser is None
         target = family.prepare(response)[0] if squares else response
-        rough = model_of(FAMILIES["least_squares"] if squares else family, target, first)
+        searched = FAMILIES["least_squares"] if squares else family
+        rough = model_of(searched, target, first)
         assert isinstance(rough.loss, CurveLoss)
         linear = np.isin(range(len(rough.names)), rough.loss.linear_parameters())
-        near = search(replace(rough, loss=replace(rough.loss, rules=Rules(curved=False))), rough.start, linear)
+        uncurved = replace(rough, loss=replace(rough.loss, rules=Rules(curved=False)))
+        near = search(uncurved, rough.start, linear, list(values.values()), _flat_value(searched, target, weights))
         model = model_of(family, response, near[:, : len(start)])
         if squares and family.extras(response):
             exact = np.exp(model.start[:, -1]) <= EXACT_FIT * np.mean(target**2, -1)
             status = flag(status, exact, Status.EXACT_FIT)
     return model.fit(status, kind=family.kind, response=y, weights=weights, **description)
+
+
+def _flat_value(family: Family, response: Array, weights: Array | None) -> Array:
+    """The least mean loss of a constant curve."""
+    model = fit_indexes(family, response, constant_index(response.shape[-1]), weights=weights).model
+    assert model is not None
+    return model.evaluate(model.start).value
 
 
 @dataclass(frozen=True, eq=False)

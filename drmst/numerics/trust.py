@@ -18,6 +18,7 @@ MAX_STEPS = 1000
 class Approach(NamedTuple):
     params: Array
     value: Array
+    unit: Array
     straight: Array  # whether the start was near, and every step did about what it promised
 
 
@@ -30,7 +31,7 @@ def approach(
     """
     here = objective.evaluate(start)
     here = here._replace(unit=here.unit + np.zeros(len(start)))
-    out = Approach(start.copy(), np.where(_is_finite(here), here.value, np.inf), _is_finite(here))
+    out = Approach(start.copy(), np.where(_is_finite(here), here.value, np.inf), np.array(here.unit), _is_finite(here))
     places, params, running, first_value = np.arange(len(start)), start, _is_finite(here), here.value
     scale = _effects(here)
     scale[scale == 0] = 1
@@ -60,7 +61,8 @@ def approach(
         here = Evaluation(*choose(moved, there, map(np.asarray, here)))
         # A parameter keeps the largest effect that it has had, so that one which fades is not flung away.
         scale = np.maximum(scale, _effects(here))
-        out.params[places[moved]], out.value[places[moved]] = params[moved], here.value[moved]
+        for whole, part in zip(out, (params, here.value, np.asarray(here.unit)), strict=False):
+            whole[places[moved]] = part[moved]
         out.straight[places[first_value[places] - here.value > 10 * here.unit]] = False
     return out
 
