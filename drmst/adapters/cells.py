@@ -29,7 +29,8 @@ def tidy(column: pd.Series) -> pd.Series:
     text = column.astype("str").mask(column.isna(), "").str.strip()
     if (unusual := text.str.contains("[^ -~]|  ")).any():
         text = text.mask(unusual, text[unusual].map({cell: as_seen(cell) for cell in text[unusual].unique()}))
-    return text.mask(text.str.lower().isin(MISSING))
+    missing = MISSING - {"-"} if (text == "+").any() else MISSING  # a test's result is + or -
+    return text.mask(text.str.lower().isin(missing))
 
 
 def decimal_marks(text: pd.Series) -> set[str]:

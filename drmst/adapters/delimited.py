@@ -1,5 +1,6 @@
 """Delimited text, as people and spreadsheets save it, into cells of text."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -31,14 +32,17 @@ class Delimited:
         sample = list(itertools.islice(self._lines(), SAMPLE_LINES))
         if not any(map(str.strip, sample)):
             raise ComparisonError(f"{self.name} is empty.")
-        if any("\0" in line for line in sample):
-            raise UnicodeError
+        if binary := [number for number, line in enumerate(sample, 1) if "\0" in line]:
+            raise ComparisonError(
+                f"{self.name} has a NUL byte on line {binary[0]}. If it is UTF-16, pass --encoding utf-16. If it is "
+                "other text, remove those bytes. If it is not text, save it as CSV."
+            )
         declared = re.match(r'"?sep=(.)', sample[0])  # Excel's own hint
         self.separator = self.chosen_separator or (
             declared[1] if declared else max(SEPARATORS, key=lambda choice: _regularity(sample, choice))
         )
         rows = list(_split(sample, self.separator))
-        self._inner_lines = self._check_quotes(_commonest_width(rows)[0]) if b'"' in self.content else []
+        self._inner_lines = self._check_quotes(_commonest_width(rows)[0]) if self._has_unusual_quotes() else []
         if not self.chosen_separator and all(len(row) < 2 for row in rows):
             raise ComparisonError(
                 f"{self.name} does not split into columns at a comma, tab, semicolon or bar. Name its separator "
@@ -83,6 +87,17 @@ class Delimited:
         """The line on which each of the first `count` rows starts."""
         lines = np.arange(1, count + len(self._inner_lines) + 1)
         return pd.Index(lines[~np.isin(lines, self._inner_lines)][:count])
+
+    def _has_unusual_quotes(self) -> bool:
+        """Whether any quotation mark does other than enclose a whole cell on one line. A quick test."""
+        if b'"' not in self.content:
+            return False
+        codes = np.frombuffer(self.content.removeprefix(codecs.BOM_UTF8), np.uint8)
+        quotes = np.flatnonzero(codes == ord('"'))
+        line_ends = np.r_[np.flatnonzero((codes == ord("\n")) | (codes == ord("\r"))), len(codes)]
+        outside = codes.take(np.r_[quotes[::2] - 1, quotes[1::2] + 1], mode="clip")
+        edges = list(f'{self.separator}"\r\n'.encode())
+        return bool((quotes.searchsorted(line_ends) % 2).any() or not np.isin(outside, edges).all())
 
     def _check_quotes(self, width: int) -> list[int]:
         """Refuse a quotation mark that swallows cells or rows. Returns the lines that continue a quoted cell."""

@@ -20,6 +20,7 @@ from drmst.status import ComparisonError
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+WORKBOOK_SIGNATURES = (b"PK", b"\xd0\xcf\x11\xe0", b"\x09")  # zipped, Excel 95 to 2003, and older
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def read_table(path: Path, roles: Roles, options: ReadOptions) -> DataFile:
     with warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", pd.errors.ParserWarning)
         body, header, dot_is_decimal, notes = _read_or_explain(path, roles, options)
-        empty = body.isna().all(axis=1)
+        empty = _empty_rows(body)
         body = body[~empty] if empty.any() else body
         stored = {name: body.iloc[:, _place(name, header)] for name in roles.needed}
         if body.empty:
@@ -59,6 +60,11 @@ def read_table(path: Path, roles: Roles, options: ReadOptions) -> DataFile:
     read = f"Read {len(table):,} rows and {sum(map(bool, header))} columns from {path.name}"
     account = [f"{read}; using {some(roles.needed, 30)}.", *notes, *dict.fromkeys(columns.notes)]
     return DataFile(table, times, clusters, account)
+
+
+def _empty_rows(body: pd.DataFrame) -> pd.Series:
+    first = body.iloc[:, 0][body.iloc[:, 1:].isna().all(axis=1)]
+    return body.index.to_series().isin(first.index[first.isna() | first.astype(str).str.isspace()])
 
 
 def _read_or_explain(path: Path, roles: Roles, options: ReadOptions) -> tuple[pd.DataFrame, list[str], bool, list[str]]:
@@ -96,6 +102,11 @@ def _read(path: Path, roles: Roles, options: ReadOptions) -> tuple[pd.DataFrame,
         body = body.reset_index(drop=not any(body.index.names))
         return body.set_axis(range(1, len(body) + 1)), list(map(str, body.columns)), True, []
     if ending in WORKBOOKS:
+        if not content.startswith(WORKBOOK_SIGNATURES):
+            raise ComparisonError(
+                f"{path} is not a workbook, despite its ending. If it is delimited text, give it the ending .csv. "
+                "Otherwise open it and save it as CSV or .xlsx."
+            )
         with pd.ExcelFile(io.BytesIO(content)) as book:
             name = options.sheet or max(book.sheet_names, key=lambda name: _named(book, name, needed))
             if name not in book.sheet_names:

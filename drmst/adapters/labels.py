@@ -11,8 +11,11 @@ from drmst.messages import name_rows, some
 from drmst.status import ComparisonError
 
 # The largest share of a label's rows in which another spelling is still a slip. Codes differ by case more often.
-SLIPS_IN_WORDS, SLIPS_IN_CODES = 0.4, 0.25
+SLIPS_IN_WORDS, SLIPS_IN_CODES = 0.4, 0.12
+SLIPS_IN_NUMERALS = 0.25
+_WORD = re.compile(r"([^\W\d_])(?!\1\1)[^\W\d_]{2}")  # three letters, unlike a rating such as aaa
 _PUNCTUATION = str.maketrans("\u2018\u2019\u02bc\u00b4\u201c\u201d\u2010\u2011\u2012\u2013\u2014", "''''\"\"-----")
+_FULL_STOP = r"([a-z]{2})\.$"
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
 _ROUNDED_IDENTIFIER = r"\d[.,]\d{3,9}[eE]\+?(?:1[1-9]|[2-9]\d)"  # as a spreadsheet shortens a long number
 
@@ -31,9 +34,9 @@ class Labels:
         if len(counts) < 10 and set(counts.index.str.lower()) <= {"true", "false"}:
             return text.str.lower().map({"true": True, "false": False}).astype("boolean" if text.hasnans else bool)
         if counts.index.str.contains("[^ -~]").any():
-            text = _respelt(text, _variants(counts, counts.index.str.translate(_PUNCTUATION)))
+            text = _respelt(text, _variants(counts, counts.index.str.translate(_PUNCTUATION).str.normalize("NFKC")))
             counts = text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-        variants = _variants(counts, counts.index.str.lower())
+        variants = _variants(counts, counts.index.str.casefold().str.replace(_FULL_STOP, r"\1", regex=True))
         if variants.empty:
             return text
         genotypes = variants.key.map(lambda key: bool(_GENOTYPE.fullmatch(key))).astype(bool)
@@ -51,7 +54,7 @@ class Labels:
 
     def of_categories(self, column: pd.Series) -> pd.Series:
         """The same for stored categories, whose order is kept."""
-        if column.cat.categories.inferred_type != "string":
+        if column.cat.categories.inferred_type != "string" or column.isna().all():
             return column
         seen = {label: cells.as_seen(label) for label in column.cat.categories}
         text = self.of_text(column.astype(object).map(seen)[column.notna()]).reindex(column.index)
@@ -71,7 +74,7 @@ class Labels:
         # Long numerals differ in digits that a float drops, so they are never spellings of one number.
         keys = value[counts.index].astype(str).mask(counts.index.str.len() > 15, counts.index)
         variants = _variants(counts, pd.Index(keys))
-        if self.similar is None and not identifiers and not variants.empty and _share(variants) <= SLIPS_IN_CODES:
+        if self.similar is None and not identifiers and not variants.empty and _share(variants) <= SLIPS_IN_NUMERALS:
             raise self._doubt(text, variants)
         if not variants.empty:
             self._note(variants, same=self.similar == "same")
@@ -131,6 +134,8 @@ def _are_slips(variants: pd.DataFrame, labels: pd.Index) -> bool:
     coded = np.mean([not _is_plainly_cased(label) for label in labels[:1000]]) > 0.25  # such as aB3x
     if not all(label.isupper() or (_is_plainly_cased(label) and not coded) for label in rare):
         return False
-    words = not coded and variants.key.map(lambda key: bool(re.search(r"[^\W\d_]{3}", key))).any()
+    words = not coded and variants.key.map(lambda key: bool(_WORD.search(key))).any()
+    if not words and not all(map(_is_plainly_cased, variants.index)):  # such as mW and MW
+        return False
     lone = len(rare) <= len(labels) / 4 and (variants.rows[rare] == 1).all()
     return bool((lone and words) or _share(variants) <= (SLIPS_IN_WORDS if words else SLIPS_IN_CODES))

@@ -38,6 +38,8 @@ def load(path: Path) -> bytes:
     """The content, unpacked if the ending names a compression."""
     _refuse_other_than_data_files(path)
     size = path.stat().st_size
+    if not size:
+        raise ComparisonError(f"{path} is empty.")
     _refuse_size(path, size)
     if infer_compression(path.name, "infer") is None:
         content = path.read_bytes()

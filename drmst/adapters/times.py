@@ -18,11 +18,14 @@ _FIELDS = {
     "m": (2, 1, 12),
     "d": (2, 1, 31),
     "p": (2, 1, 53),
+    "j": (3, 1, 366),  # day of the year
     "t": (2, 0, 59),  # hours, minutes or seconds
 }
-_YEAR_FIRST = ("Ymd", "Ym")
+_PERIODS_IN_YEAR = (1, 2, 4, 12, 52, 53, 365, 366)
+_YEAR_FIRST = ("Ymd", "Ym", "Ydm")
 _YEAR_LAST = ("pY", *(date + "t" * parts for date in ("dmY", "mdY") for parts in range(4)))
-_SHORT_YEAR = ("ymd", "dmy", "mdy", "yp", "py", "y")
+_LESS_DISTINCTIVE = ("ymd", "dmy", "mdy", "yp", "py", "y", "jY")
+_UNPADDED_PERIOD = r"(\d+[.,]|19\d\d|20\d\d)([1-9]\d?)$"  # 2024.9 and 2024.10, or 20249 and 202410
 
 
 def in_time_order(table: pd.DataFrame, when: pd.Series, clusters: pd.Series | None) -> pd.DataFrame:
@@ -73,9 +76,14 @@ def times(name: str, column: pd.Series, decimal: str | None) -> pd.Series:
             f"Dates such as {text.iloc[0]!r} in {name!r} could be day first or month first, and the order "
             "differs. Write them as 2024-01-31."
         )
-    if not text.str.contains(r"\d{4}").all() and whole[0].dt.year.min() < pd.Timestamp.now().year - 45:
-        raise ComparisonError(f"The two-digit years in {name!r} could belong to either century. Write them in full.")
-    return whole[0]
+    years = whole[0].dt.year
+    doubtful = years.min() < pd.Timestamp.now().year - 45 or years.max() - years.min() > 50
+    if doubtful and not text.str.contains(r"\d{4}").all():
+        raise ComparisonError(
+            f"Dates such as {text.iloc[0]!r} in {name!r} leave the year or its century open. Write them as 2024-01-31."
+        )
+    # 01/02/2024 and 01/03/2024 are in order either way, but lag() needs to know whether they are a month apart.
+    return min(whole, key=lambda dates: _unevenness(dates.astype("int64").to_numpy(float)))
 
 
 def _refuse_dates_as_numbers(name: str, text: pd.Series, values: pd.Series) -> None:
@@ -99,18 +107,23 @@ def _as_dates(numerals: pd.Series, numbers: Array) -> Array | None:
     readings: dict[str, Array] = {}
     for decimals in (0, 2, 4):
         if np.abs((digits := np.round(numbers * 10**decimals)) - numbers * 10**decimals).max() < 1e-4:
-            for layout in (*_YEAR_FIRST, *_YEAR_LAST, *_SHORT_YEAR):
+            for layout in (*_YEAR_FIRST, *_YEAR_LAST, *_LESS_DISTINCTIVE):
                 fits = not decimals or (len(layout) == 2 and _FIELDS[layout[1]][0] == decimals)
                 if fits and (dates := _read_layout(digits, layout)) is not None:
                     readings[layout] = dates
             break
-    if numerals.str.fullmatch(r"\d+[.,][1-9]\d?").all():  # 2024.9, 2024.10
-        year, period = numerals.str.split(r"[.,]", expand=True, regex=True).to_numpy(float).T
+    if numerals.str.fullmatch(_UNPADDED_PERIOD).all():
+        year, period = (
+            numerals.str.extract(_UNPADDED_PERIOD).apply(lambda part: part.str.rstrip(".,")).to_numpy(float).T
+        )
         readings["year.period"] = year * period.max() + period
     for layout in (*_YEAR_FIRST, *_YEAR_LAST):  # a year in full in every row is no accident
         if layout in readings:
             return readings[layout]
-    best = min(readings.values(), key=_unevenness, default=None)
+    # Small numbers fit a layout of two short fields by chance, so those count only if their steps are regular.
+    likely = [dates for layout, dates in readings.items() if len(layout) > 2 or _unevenness(dates) < 0.5]
+    # Of two readings that are equally even, the one that casts doubt on the order wins.
+    best = min(likely, key=lambda dates: (_unevenness(dates), np.diff(dates).min()), default=None)
     return best if best is not None and _unevenness(best) < 0.7 * _unevenness(numbers) - 1e-6 else None
 
 
@@ -131,8 +144,8 @@ def _read_layout(digits: Array, layout: str) -> Array | None:
         year = (fields["y"] - years[np.diff(years, prepend=years[-1] - 100).argmax()]) % 100
     if "d" in fields:
         return (year * 12 + fields["m"]) * 31 + fields["d"]
-    period = fields.get("p", fields.get("m", np.ones(1)))
-    return year * period.max() + period
+    period = fields.get("p", fields.get("m", fields.get("j", np.ones(1))))
+    return year * min(count for count in _PERIODS_IN_YEAR if count >= period.max()) + period
 
 
 def _unevenness(times: Array) -> float:

@@ -41,13 +41,14 @@ def refuse_summary_rows(numbers: pd.DataFrame, body: pd.DataFrame, used: pd.Seri
     labelled = np.logical_or.reduce([np.zeros(len(values), bool), *(marked for marked, named in marks if named)])
     with np.errstate(all="ignore"):
         found = rows[_single_rows(values, rows, labelled)]
+        found = np.union1d(found, _labelled_foot(values, labelled))
         for marked, named in marks:
             if _sum_to_the_rest(values, rows, marked, named):
                 found = np.union1d(found, np.flatnonzero(marked))
     if (found := found[used.to_numpy()[found]]).size:
         raise ComparisonError(
-            f"The file has totals or means of other rows in {name_rows(numbers.index[found])}, which would count as "
-            "data. Remove every row of totals, subtotals or means."
+            f"The file has totals or averages of other rows in {name_rows(numbers.index[found])}, which would count as "
+            "data. Remove every row of totals, subtotals or other summaries."
         )
 
 
@@ -95,6 +96,19 @@ def _single_rows(values: Array, rows: Array, labelled: Array) -> Array:
         for block, times in ((above, 1), (below, 1), (others, 1), (others, 2)):
             found |= _chance(own * times, block, unit, floor, named, means=times == 1) < limit
     return found
+
+
+def _labelled_foot(values: Array, labelled: Array) -> Array:
+    """The labelled rows that end the file, if one is another statistic of the rest, or a total that is out of date."""
+    start = len(values) - int(labelled[::-1].argmin())
+    if start == len(values) or start < 8 or labelled[:start].any():
+        return np.zeros(0, int)
+    foot, rest = values[start:], pd.DataFrame(values[:start])
+    statistics = rest.agg(["median", "std", "min", "max"]).to_numpy()[:, None]
+    agrees = np.abs(foot - statistics) <= np.maximum(_column_units(foot), _column_units(values[:END_ROWS])) / 1.99
+    towers = np.abs(foot) > 3 * rest.abs().max().to_numpy()
+    found = (agrees.all(2).any(0) & (rest.nunique().max() >= 8)) | (towers.mean(1) >= 0.5)
+    return start + np.flatnonzero(found)
 
 
 def _sum_to_the_rest(values: Array, rows: Array, marked: Array, named: bool) -> bool:
