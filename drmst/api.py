@@ -104,6 +104,8 @@ def make_contrast(a: Fit, b: Fit, tau: Any) -> Contrast:
         first, last = (np.unique(codes, return_inverse=True)[1] for codes in (groups[0], groups[-1]))
         if not one_to_one(first, last):
             raise ComparisonError("The two fits have different clusters. Say which to use with cluster=.")
+        if tau is None and any(fit.least_tau and fit.clusters is None for fit in (a, b)):
+            raise ComparisonError("One fit has clusters and the other HAC lags. Say which to use: cluster= or tau=.")
         return Contrast(a, b, Dependence(a.rows, 0, first, a.weights))
     if tau is None:
         tau = "auto" if a.time_series or b.time_series else 0

@@ -26,7 +26,7 @@ KINDS = {
 }
 NOT_LIKELIHOODS = ("squared_error", "other")
 # What stays true of a fit when it is estimated again.
-_DESCRIPTION = ("kind", "name", "index", "response", "weights", "clusters", "time_series", "arima", "notes")
+_DESCRIPTION = ("kind", "name", "index", "response", "weights", "trials", "clusters", "time_series", "arima", "notes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

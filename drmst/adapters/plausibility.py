@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from drmst.fit import Fit
+from drmst.fit import NOT_LIKELIHOODS, Fit
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 SAMPLED_REPLICATIONS = 9  # a slip in the code that made a batch shows in most of them
 FEWEST_ROWS = 20
-# Bounds on `_reach`. A sound loss has several times the spread of its lower half, and less than its largest value.
+# Bounds on the largest of `_reaches`. It is several times the spread of a sound loss's lower half, and below its top.
 LEAST_REACH, MOST_REACH = 0.25, 10.0
+LEAST_EXPLAINED = 0.045  # for each parameter; least squares has 1, and a summed Hessian 1 / n of that
 CLEAR_CORRELATION = 0.6
+SLACK = 4.0  # the factor within which a ratio is about what is expected
 
 
 def check_plausible(a: Fit, b: Fit) -> None:
@@ -53,41 +55,56 @@ def _like_log_densities(values: Array) -> bool:
 
 
 def _slip(fit: Fit, other: Fit, at: tuple[int, ...]) -> str:
-    """What is wrong with one replication, if anything can be told.
-
-    A sound loss can have a spread that its scores do not explain, from terms that no parameter touches. So a short
-    reach counts only if the rows' losses rise with their scores, or if it is short of the models' difference too.
-    """
+    """What is wrong with one replication, if anything can be told."""
     assert fit.hessian is not None
     if (np.diagonal(fit.hessian[at]) < 0).all():
         return "its Hessian is not positive definite but negative, as that of a log-likelihood is"
-    loss, reach = fit.loss[at], _reach(fit, at)
+    loss, reach = fit.loss[at], _reaches(fit, at).max()
     if not np.isfinite(reach + loss.sum() + fit.whitener[at].sum()) or reach == 0:
         return ""  # the comparison reports these
     if reach > MOST_REACH * np.abs(loss).max():
         return "its Hessian is far too small for its losses and scores, as if it were inverted or a covariance matrix"
-    spread = loss.std()
-    if reach < LEAST_REACH * spread and reach < LEAST_REACH * _lower_spread(loss):
-        both_short = max(reach, _reach(other, at)) < LEAST_REACH * _lower_spread(np.abs(loss - other.loss[at]))
-        if both_short or _rise_with_scores(fit, at) > CLEAR_CORRELATION:
-            return (
-                "its Hessian is far too large for its losses and scores, as if it were summed over the rows "
-                f"(divide it by {fit.nobs:,}) or the scores were divided by their number"
-            )
-    if np.mean(loss < 0) > 0.9 and reach > LEAST_REACH * spread and _rise_with_scores(fit, at) < -CLEAR_CORRELATION:
+    if _is_too_curved(fit, other, at):
+        return (
+            "its Hessian is far too large for its losses and scores, as if it were summed over the rows "
+            f"(divide it by {fit.nobs:,}) or the scores were divided by their number"
+        )
+    if np.mean(loss < 0) > 0.9 and reach > LEAST_REACH * loss.std() and _correlation(fit, at) < -CLEAR_CORRELATION:
         return "its losses are negative and fall as its scores grow, as log-likelihoods do (negate them)"
     return ""
 
 
-def _reach(fit: Fit, at: tuple[int, ...]) -> float:
-    """The largest mean squared score over curvature: about twice what a row would gain from parameters of its own.
+def _is_too_curved(fit: Fit, other: Fit, at: tuple[int, ...]) -> bool:
+    """Whether the scores, over the curvature, explain too little of the losses' spread.
+
+    A sound loss can have such a spread, from terms that no parameter touches, so a second sign is needed.
+    """
+    loss, reaches = fit.loss[at], _reaches(fit, at)
+    spread = _lower_spread(loss)
+    explained = np.average(_score_lengths(fit, at) / (loss - loss.min() + spread), weights=fit.weights)
+    if not explained < LEAST_EXPLAINED * fit.n_params:
+        return False
+    reach, others = reaches.max(), _reaches(other, at).max(initial=0)
+    # A likelihood's scores have about the variance of its curvature.
+    short_by_n = fit.kind not in NOT_LIKELIHOODS and 1 / SLACK < np.median(reaches) * fit.nobs < SLACK
+    short_of_other = reach * fit.nobs / SLACK < others
+    short_of_difference = max(reach, others) < LEAST_REACH * _lower_spread(np.abs(loss - other.loss[at]))
+    return bool(
+        short_by_n
+        or (reach < LEAST_REACH * spread and (short_of_other or short_of_difference))
+        or _correlation(fit, at) > CLEAR_CORRELATION
+    )
+
+
+def _reaches(fit: Fit, at: tuple[int, ...]) -> Array:
+    """Each mean squared score over its curvature: about twice what a row would gain from a parameter of its own.
 
     It is in the units of the loss, whatever those of the parameters, and needs no likelihood to be right.
     """
     assert fit.hessian is not None
     scores = fit.score_series[at]
     squares = np.vecdot(scores if fit.weights is None else scores * fit.weights, scores) / fit.nobs
-    return float((squares / np.diagonal(fit.hessian[at])).max(initial=0))
+    return squares / np.diagonal(fit.hessian[at])
 
 
 def _lower_spread(values: Array) -> float:
@@ -95,10 +112,13 @@ def _lower_spread(values: Array) -> float:
     return float(np.ptp(np.quantile(values, [0.1, 0.5])))
 
 
-def _rise_with_scores(fit: Fit, at: tuple[int, ...]) -> float:
-    """The rank correlation of the rows' losses with the lengths of their whitened scores."""
+def _score_lengths(fit: Fit, at: tuple[int, ...]) -> Array:
+    return np.square(fit.whitener[at] @ fit.score_series[at]).sum(0)
+
+
+def _correlation(fit: Fit, at: tuple[int, ...]) -> float:
+    """Of the ranks of the rows' losses with those of their scores' lengths."""
     from scipy.stats import rankdata
 
-    rows = slice(None, None, 1 + fit.rows // 10_000)
-    lengths = np.square(fit.whitener[at] @ fit.score_series[at][:, rows]).sum(0)
-    return float(np.corrcoef(rankdata([fit.loss[at][rows], lengths], axis=1))[0, 1])
+    pairs = np.stack([fit.loss[at], _score_lengths(fit, at)])[:, :: 1 + fit.rows // 10_000]
+    return float(np.corrcoef(rankdata(pairs, axis=1))[0, 1])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drmst.fit import Fit
+from drmst.models.arima import Arima, Lags
 from drmst.models.design import Index, spans
 from drmst.models.families.base import FixedDispersion
 from drmst.models.families.zeros import Hurdle, ZeroInflated
@@ -33,7 +34,7 @@ def find_nesting(a: Fit, b: Fit) -> Nesting | None:
         return None
     larger = -1 if a.n_params > b.n_params else 1
     if not (_has_form(a) and _has_form(b)):
-        inside, around = (a.arima, b.arima)[::larger]
+        inside, around = (_as_arima(a), _as_arima(b))[::larger]
         return Nesting(larger, 0) if around and inside and around.contains(inside) else None
     small, big = (a.model, b.model)[::larger]
     assert big.family is not None and small.family is not None
@@ -50,6 +51,17 @@ def find_nesting(a: Fit, b: Fit) -> Nesting | None:
     with np.errstate(all="ignore"):
         nested = len(outer) == len(inner) and all(map(spans, outer, inner))
     return Nesting(larger, boundaries) if nested and _same_scale(big, small) else None
+
+
+def _as_arima(fit: Fit) -> Arima | None:
+    """A Gaussian regression is an ARIMA model without lags."""
+    if fit.arima or fit.batch_shape or fit.family_name != "gaussian" or not has_design(fit):
+        return fit.arima
+    assert fit.model is not None and isinstance(fit.model.loss, IndexLoss)
+    mean = fit.model.indexes[0]
+    if mean.design is None or any(index.offset is not None for index in fit.model.indexes):
+        return None
+    return Arima(fit.model.loss.data[0][0], np.ones(1), Lags(), Lags(), mean.design[0], frozenset())
 
 
 def with_constant_zero_part(big: Fit, small: Fit) -> Fit:
