@@ -7,7 +7,7 @@ degrees of freedom, W = (|M_A y|^2 + E) / (|M_B y|^2 + E), and A is selected if 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,10 @@ from numpy.typing import ArrayLike
 
 from drmst import weighted_chi2
 from drmst.numerics.compiled import Array
+from drmst.status import ComparisonError
+
+MAX_DIMENSION = 2000  # of L_A or L_B
+MAX_PAIRS = 100  # canonical pairs, in a search for c1*
 
 
 def select_probability(
@@ -33,8 +37,9 @@ def select_probability(
 def discrepancy_gap(mean: ArrayLike, angle: ArrayLike, d_a: int | None = None) -> Array:
     """|M_A mean|^2 - |M_B mean|^2, which is negative where A fits better."""
     mean, angles, d_a = _read(mean, angle, d_a)
-    off_a, off_b = residual_projectors(angles, d_a, mean.shape[-1] - d_a)
-    return np.vecdot(mean, np.matvec(off_a - off_b, mean))
+    first, second, rest = _split(mean, angles.shape[-1])
+    paired = np.square(second) - np.square(second * np.cos(angles) - first * np.sin(angles))
+    return paired.sum(-1) + (1 if d_a == angles.shape[-1] else -1) * np.vecdot(rest, rest)
 
 
 def calibrate(length: ArrayLike, angle: ArrayLike, p_e: ArrayLike, d_a: int = 1, d_b: int = 2) -> Array:
@@ -42,6 +47,8 @@ def calibrate(length: ArrayLike, angle: ArrayLike, p_e: ArrayLike, d_a: int = 1,
     angles, length, p_e = _angles(angle, d_a, d_b), np.asarray(length, float), _positive(p_e, "p_e")
     if not (np.isfinite(length) & (length >= 0)).all():
         raise ValueError("length must be finite and zero or more.")
+    if d_a == 0 and length.any():
+        raise ValueError("With d_a = 0 the models are nested, and fit equally well only at length 0.")
     if d_a == 1:
         return _bisector_median(length, angles[..., 0], p_e, d_b)[()]
     search = np.vectorize(partial(_worst_median, d_a=d_a, d_b=d_b), signature="(),(k),()->()")
@@ -77,11 +84,15 @@ def calibrate_all_lengths(angle: ArrayLike, p_e: float, d_a: int = 1, d_b: int =
 def bisector(length: ArrayLike, angle: ArrayLike, d_b: int = 2) -> Array:
     """The least favourable mean when d_a = 1: half way between the two models."""
     length, half = np.broadcast_arrays(length, np.asarray(angle) / 2)
-    return np.stack([length * np.cos(half), length * np.sin(half), *[np.zeros_like(half)] * (d_b - 1)], -1)
+    _check_dimensions(1, d_b)
+    mean = np.zeros((*half.shape, d_b + 1))
+    mean[..., 0], mean[..., 1] = length * np.cos(half), length * np.sin(half)
+    return mean
 
 
 def residual_projectors(angles: Array, d_a: int, d_b: int) -> tuple[Array, Array]:
     """M_A and M_B, for `angles` (..., min(d_a, d_b))."""
+    _check_dimensions(d_a, d_b)
     size, pairs = d_a + d_b, min(d_a, d_b)
     off_a, off_b = np.zeros((2, *angles.shape[:-1], size, size))
     for i in range(pairs):
@@ -93,10 +104,15 @@ def residual_projectors(angles: Array, d_a: int, d_b: int) -> tuple[Array, Array
     return off_a, off_b
 
 
+def _split(mean: Array, pairs: int) -> tuple[Array, Array, Array]:
+    """The first and the second coordinate of each canonical pair, and the rest."""
+    return mean[..., 0 : 2 * pairs : 2], mean[..., 1 : 2 * pairs : 2], mean[..., 2 * pairs :]
+
+
 def _probability(mean: Array, angles: Array, p_e: Any, c1: Array, d_a: int) -> Array:
     """P(y'(M_A - c1 M_B) y + (1 - c1) E < 0). Each pair's 2 x 2 block has a closed-form spectrum."""
     pairs, c = angles.shape[-1], np.asarray(c1)[..., None]
-    first, second, rest = mean[..., 0 : 2 * pairs : 2], mean[..., 1 : 2 * pairs : 2], mean[..., 2 * pairs :]
+    first, second, rest = _split(mean, pairs)
     sin, cos = np.sin(angles), np.cos(angles)
     determinant, half_trace = -c * sin**2, (1 - c) / 2
     large = np.abs(half_trace) + np.sqrt(half_trace**2 - determinant)
@@ -137,51 +153,87 @@ def _bisector_median(length: Array, angle: Array, p_e: Array, d_b: int) -> Array
     return _median(chance, p_e, length, angle, p_e)
 
 
+class _Plane:
+    """Means with no gap that lie in two canonical pairs and along one of the larger model's extra dimensions."""
+
+    def __init__(self, pairs: list[int], length: float | None, angles: Array, p_e: float, d_a: int, d_b: int) -> None:
+        self.length, self.size = length, d_a + d_b
+        self.probability = partial(_probability, angles=angles, p_e=p_e, d_a=d_a)
+        own, extra = angles[pairs], int(d_a != d_b)
+        self.places = [*(2 * i + j for i in pairs for j in (0, 1)), *[self.size - 1] * extra]
+        gap = np.subtract(*residual_projectors(own, len(own) + (d_a > d_b), len(own) + (d_b > d_a)))
+        self.values, self.axes = np.linalg.eigh(gap)
+        # A mean may have to be about 1 / sin(r / 2) long to lie a standard deviation from both models.
+        self.scale = 1 if length else np.r_[np.repeat(1 / np.sin(own / 2), 2), np.ones(extra)]
+        # From each bisector, nudged since it is stationary even when it is not the worst, and from a mixture.
+        self.points = np.random.default_rng(0).standard_normal((3, len(gap))) * [[1e-2], [1e-2], [1]]
+        self.points[:2, :2] += bisector(1, [own[0], own[0] + np.pi], 1)
+
+    def means(self, points: Array) -> Array:
+        """Any vectors, moved to equal fit by rescaling the parts that favour each model."""
+        parts = (points * self.scale) @ self.axes
+        towards_b, towards_a = (np.square(parts) @ np.maximum(sign * self.values, 0) + 1e-300 for sign in (1, -1))
+        means = np.zeros((len(points), self.size))
+        means[:, self.places] = (parts * (towards_a / towards_b)[:, None] ** (np.sign(self.values) / 4)) @ self.axes.T
+        return means * (self.length / np.linalg.norm(means, axis=1, keepdims=True)) if self.length else means
+
+    def descend(self, c1: float) -> float:
+        """Move to the mean that least often selects A at this c1, and return how often, in per cent."""
+        from scipy.optimize import minimize
+
+        size = len(self.places)
+        stencil = 1e-4 * np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)])
+
+        def chance_and_slope(point: Array) -> tuple[float, Array]:
+            chances = 100 * self.probability(self.means(point + stencil), c1=np.asarray(c1))
+            return chances[0], (chances[1 : size + 1] - chances[size + 1 :]) / 2e-4
+
+        found = [minimize(chance_and_slope, point, (), "BFGS", True, tol=1e-5) for point in self.points]
+        best = min(found, key=lambda result: result.fun)
+        self.points = best.x[None]
+        return best.fun
+
+
 def _worst_median(length: float | None, angles: Array, p_e: float, d_a: int, d_b: int) -> float:
-    """Search the means with no gap, of any length if that is None, from each bisector and from mixtures."""
-    from scipy.optimize import minimize
+    """Search the means with no gap, of any length if that is None.
 
-    size, pairs = d_a + d_b, len(angles)
-    gap = np.subtract(*residual_projectors(angles, d_a, d_b))
+    Searches of the whole space end in the widest canonical pair and at most one other, so only such planes are tried.
+    """
+    if len(angles) > MAX_PAIRS:
+        raise ComparisonError(
+            f"Each model has at least {len(angles):,} dimensions that the other lacks; the limit for calibrating the "
+            f"ratio rule is {MAX_PAIRS}. Use method='auto'."
+        )
+    angles, widest = np.sort(angles), len(angles) - 1
 
-    def medians(means: Array) -> Array:
-        def chance(c: Array, row: Array) -> Array:
-            return _probability(means[row.astype(int)], angles, p_e, c, d_a)
+    def median(mean: Array) -> float:
+        return float(_median(lambda c: _probability(mean, angles, p_e, c, d_a), np.asarray(p_e)))
 
-        return _median(chance, np.asarray(p_e), np.arange(len(means)))
+    @cache
+    def plane(pair: int) -> _Plane:
+        return _Plane([*dict.fromkeys([pair, widest if pair < widest else 0])], length, angles, p_e, d_a, d_b)
 
     if length == 0:
-        return float(medians(np.zeros((1, size)))[0])
-    starts = np.zeros((2 * pairs + 6, size))
-    for i, r in enumerate(angles):
-        starts[2 * i : 2 * i + 2, 2 * i : 2 * i + 2] = bisector(1, [r, r + np.pi], 1)
-    starts[2 * pairs :] = np.random.default_rng(0).standard_normal((6, size))
-    # A mean may have to be about 1 / sin(r / 2) long to lie a standard deviation from both models.
-    scale = np.ones(size) if length else np.r_[np.repeat(1 / np.sin(angles / 2), 2), np.ones(size - 2 * pairs)]
-    values, axes = np.linalg.eigh(gap)
-    stencil = 1e-4 * np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)])
-
-    def balanced(x: Array) -> Array:
-        """Any vectors, moved to equal fit by rescaling the parts that favour each model."""
-        parts = (x * scale) @ axes
-        towards_b, towards_a = (np.square(parts) @ np.maximum(sign * values, 0) + 1e-300 for sign in (1, -1))
-        means = (parts * (towards_a / towards_b)[:, None] ** (np.sign(values) / 4)) @ axes.T
-        return means * (length / np.linalg.norm(means, axis=1, keepdims=True)) if length else means
-
-    def chance_and_slope(x: Array, c: Array) -> tuple[float, Array]:
-        chances = 100 * _probability(balanced(x + stencil), angles, p_e, c, d_a)
-        return chances[0], (chances[1 : size + 1] - chances[size + 1 :]) / 2e-4
-
-    # Find the means that least often select A at the present c1, raise c1 to their median, and repeat.
-    c1 = medians(balanced(starts[: 2 * pairs])).max()
-    starts[: 2 * pairs] += 1e-2 * starts[-1]  # a bisector is stationary even when it is not the worst
-    for _ in range(5):
-        found = [minimize(chance_and_slope, x, (c1,), "BFGS", True, tol=1e-5) for x in starts]
-        starts = np.array([result.x for result in sorted(found, key=lambda result: result.fun)[:3]])
-        c1, before = max(c1, medians(balanced(starts)).max()), c1
+        return median(np.zeros(d_a + d_b))
+    # Find the mean that least often selects A at the present c1, raise c1 to its median, and repeat.
+    c1 = median(plane(0).means(plane(0).points[:1])[0])
+    for _ in range(6):
+        worst = plane(_lowest(lambda pair, c1=c1: plane(pair).descend(c1), widest))  # type: ignore[misc]
+        c1, before = max(c1, median(worst.means(worst.points)[0])), c1
         if c1 < before + 1e-10:
             break
-    return float(c1)
+    return c1
+
+
+def _lowest(height: Callable[[int], float], last: int) -> int:
+    """Where from 0 to `last` a smooth function is lowest, by ever finer grids."""
+    height, low, high = cache(height), 0, last
+    while True:
+        grid = np.unique(np.linspace(low, high, 5).round().astype(int)).tolist()
+        best = int(np.argmin([height(place) for place in grid]))
+        if len(grid) > high - low:
+            return grid[best]
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
 
 
 def _read(mean: ArrayLike, angle: ArrayLike, d_a: int | None) -> tuple[Array, Array, int]:
@@ -191,12 +243,18 @@ def _read(mean: ArrayLike, angle: ArrayLike, d_a: int | None) -> tuple[Array, Ar
     return mean, _angles(angle, d_a, mean.shape[-1] - d_a), d_a
 
 
-def _angles(angle: ArrayLike, d_a: int, d_b: int) -> Array:
-    angles, pairs = np.asarray(angle, float), min(d_a, d_b)
+def _check_dimensions(d_a: int, d_b: int) -> None:
     if d_a < 0 or d_b < 1:
         raise ValueError(
             f"d_a = {d_a} and d_b = {d_b} leave a model with no dimension. A mean needs d_a + d_b coordinates."
         )
+    if max(d_a, d_b) > MAX_DIMENSION:
+        raise ComparisonError(f"A model has {max(d_a, d_b):,} dimensions; the limit is {MAX_DIMENSION:,}.")
+
+
+def _angles(angle: ArrayLike, d_a: int, d_b: int) -> Array:
+    _check_dimensions(d_a, d_b)
+    angles, pairs = np.asarray(angle, float), min(d_a, d_b)
     if not ((angles > 0) & (angles <= np.pi / 2 + 1e-9)).all():
         raise ValueError("Angles are in radians, above 0 and at most pi/2.")
     if d_a == 1 or angles.ndim == 0:

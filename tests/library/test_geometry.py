@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.optimize import minimize
 
+import drmst
 from drmst import geometry
 
 PI = np.pi
@@ -47,6 +49,37 @@ def test_no_mean_with_equal_fit_is_worse_than_c1_star(angle, d_a, d_b):
     assert 0.5 - 1e-8 <= geometry.select_probability(means, angle, 10, c1_star).min() < 0.502
     over_lengths = max(geometry.calibrate(length, angle, 10, d_a, d_b) for length in (1, 2, 2.5, 3, 3.5, 4, 5, 6, 8))
     assert 0 <= geometry.calibrate_all_lengths(angle, 10, d_a, d_b) - over_lengths + 1e-8 < 1e-3
+
+
+def test_a_search_in_planes_finds_what_a_search_of_the_whole_space_does():
+    """Nelder-Mead over all eight coordinates finds no mean with equal fit that selects A less than half the time."""
+    angles, p_e = [0.3, 0.8, 1.4], 20
+    c1_star = geometry.calibrate_all_lengths(angles, p_e, 3, 5)
+    a, b = bases(angles, 3, 5)
+    values, axes = np.linalg.eigh(b.T @ b - a.T @ a)
+
+    def chance(parts):
+        stretch = np.sqrt((parts**2 @ np.maximum(-values, 0)) / (parts**2 @ np.maximum(values, 0)))
+        return geometry.select_probability(axes @ np.where(values > 0, stretch * parts, parts), angles, p_e, c1_star)
+
+    starts = np.random.default_rng(0).normal(size=(3, 8))
+    assert min(minimize(chance, start, method="Nelder-Mead").fun for start in starts) == approx(0.5, abs=2e-5)
+
+
+def regressions(size, rows):
+    columns = np.random.default_rng(0).normal(size=(2 * size + 1, rows))
+    data = {"y": columns[:size].sum(0) + columns[-1], **{f"x{i}": column for i, column in enumerate(columns[:-1])}}
+    formulas = ["y ~ " + " + ".join(f"x{i}" for i in range(first, first + size)) for first in (0, size)]
+    return drmst.compare(*formulas, data=data, method="ratio")
+
+
+def test_the_ratio_rule_takes_thirty_regressors_a_model():
+    assert regressions(30, 300).decision == "A"
+
+
+def test_the_ratio_rule_refuses_designs_past_its_limit():
+    with pytest.raises(drmst.ComparisonError, match=f"limit .* is {geometry.MAX_PAIRS}"):
+        regressions(geometry.MAX_PAIRS + 1, 300)
 
 
 def test_angles_in_degrees_are_refused():
