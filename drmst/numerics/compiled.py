@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -14,8 +15,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compiler(*liberties: str) -> Callable[[Function], Function]:
     """Compile on first use and keep the result on disk. NaN and division by zero behave as in NumPy."""
-    compiler: Any = numba.njit(cache=True, error_model="numpy", fastmath=set(liberties))
-    return compiler
+    njit: Any = partial(numba.njit, error_model="numpy", fastmath=set(liberties))
+
+    def compile_later(function: Function) -> Function:
+        try:
+            return njit(function, cache=True)
+        except RuntimeError:  # Numba found no folder that it can write to, so each process compiles for itself
+            return njit(function)
+
+    return compile_later
 
 
 kernel = _compiler()
