@@ -13,5 +13,5 @@ output_dir: null  # results/NAME-HASH
 
 grid: {}
 methods: [drmst]
-penalties: [bias]
+penalties: null  # each method's own
 alpha: [0.05]

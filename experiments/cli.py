@@ -1,6 +1,7 @@
 """The command line. It imports nothing heavy until a command is chosen."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ of error-rate studies: dgp, pair, grid.KEY, methods, penalties, alpha"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="python -m experiments",
         description="Monte Carlo studies of model selection tests.\n\ncommands:\n"
@@ -49,10 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         nearest = get_close_matches(arguments.command, COMMANDS, 1, 0)[0]
         parser.exit(2, f"error: Unknown command {arguments.command!r}. Did you mean {nearest!r}?\n")
     from drmst import ComparisonError
+    from experiments.plugins.sources import fresh_plugins
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return import_module(f"experiments.commands.{arguments.command}").main(arguments)
+        with fresh_plugins():
+            return import_module(f"experiments.commands.{arguments.command}").main(arguments)
     except KeyboardInterrupt:
         return _stop("Interrupted. Finished work is saved, and the same command resumes.", 130)
     except (ExperimentError, ComparisonError) as error:

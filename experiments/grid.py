@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -31,6 +32,8 @@ class Grid:
                 f"The grid has {size:,} cells, counting methods and penalties; the limit is {MAX_CELLS:,}. "
                 "Split it into several runs."
             )
+        for key, labels in self.coordinates.items():
+            distinct(f"grid.{key}", labels)
         owners: dict[str, str] = {}
         for name, axis in self.axes.items():
             for key in {key for settings in axis.settings for key in settings}:
@@ -47,21 +50,21 @@ class Grid:
     def __getitem__(self, key: str) -> list[Any]:
         return self.axes[key].labels
 
-    @property
+    @cached_property
     def coordinates(self) -> dict[str, list[Any]]:
-        """Labels as a dataset stores them: all numbers, or all text."""
-        return {
-            key: axis.labels
-            if all(type(label) in (int, float) for label in axis.labels)
-            else list(map(str, axis.labels))
-            for key, axis in self.axes.items()
-        }
+        return {key: storable(axis.labels) for key, axis in self.axes.items()}
 
     def describe(self, cell: int) -> str:
         places = np.unravel_index(cell, self.shape)
         return " ".join(
             f"{key}={labels[place]}" for (key, labels), place in zip(self.coordinates.items(), places, strict=True)
         )
+
+
+def storable(values: list[Any]) -> list[Any]:
+    """As a dataset stores them: all numbers, if a double holds each one and can look it up, or else all text."""
+    exact = (abs(value) <= 2**53 if type(value) is int else type(value) is float and value == value for value in values)
+    return values if all(exact) else list(map(str, values))
 
 
 def is_tie(values: Any) -> bool:

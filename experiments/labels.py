@@ -27,6 +27,8 @@ SYMBOLS = {"p_e": "$p_E$", "c1": "$c_1$", "tau": "\u03c4", "test_tau": "test's \
 def value_text(key: str, value: Any, pi: str = "pi") -> str:
     if isinstance(value, str):
         return value
-    if key == "angle" and abs((share := Fraction(value / math.pi).limit_denominator(64)) * math.pi - value) < 1e-9:
-        return f"{share.numerator if share.numerator != 1 else ''}{pi}/{share.denominator}"
+    if key == "angle" and 0 < abs(value) < 100:
+        share = Fraction(value / math.pi).limit_denominator(64)
+        if abs(share * math.pi - value) < 1e-9:
+            return f"{share.numerator if share.numerator != 1 else ''}{pi}/{share.denominator}"
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -17,7 +17,8 @@ def entrants(dataset: xr.Dataset) -> dict[str, tuple[str, str]]:
     for method in dataset["method"].values.tolist():
         penalised = takes_penalty(method)
         for penalty in dataset["penalty"].values.tolist()[: None if penalised else 1]:
-            found[f"{method}, {penalty}" if penalised else method] = method, penalty
+            shown = METHODS[method].default_penalty if penalised and penalty == "auto" else penalty
+            found[f"{method}, {shown}" if penalised else method] = method, penalty
     return found
 
 

@@ -9,12 +9,13 @@ from typing import Any
 import yaml
 
 from experiments import ExperimentError
-from experiments.plugins.loading import PACKAGES, add_to_path, send_with_tasks
+from experiments.plugins.loading import add_to_path, is_plugin, send_with_tasks
 from experiments.runner.backends import Pool
 from experiments.runner.execute import execute
 from experiments.runner.schedule import Job, measure_costs
+from experiments.runner.worker import computing
 from experiments.store.ledger import Ledger
-from experiments.store.provenance import FORMAT_VERSION, own_code, source_digest
+from experiments.store.provenance import FORMAT_VERSION, own_code
 from experiments.streams import digest
 from experiments.studies import KINDS
 from experiments.studies.base import Study
@@ -37,6 +38,9 @@ class Plan:
 
     @cached_property
     def costs(self) -> dict[str, list[float]]:
+        with computing():
+            for study in self.studies:
+                study.rehearse()
         try:
             return {study.name: measure_costs(study.cells) for study in self.studies}
         except AllFailed as failure:
@@ -51,11 +55,11 @@ class Plan:
     @cached_property
     def code(self) -> str:
         """A digest of our code and the user's, which from then on travels with each task."""
-        targets = [name for name in _targets(self.config) if name.split(".")[0] not in PACKAGES]
+        targets = [name for name in _targets(self.config) if is_plugin(name)]
         if not targets:
             return own_code()
         _ = self.costs  # running the plug-ins brings in whatever they import on the way
-        return digest(own_code(), source_digest(send_with_tasks(targets, self.folders)))
+        return digest(own_code(), send_with_tasks(targets))
 
     @cached_property
     def manifest(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,27 +23,27 @@ LATEX_ROWS = 3000
 
 def publish(datasets: Mapping[str, xr.Dataset], folder: Path, parallel_map: Map) -> str:
     """Write it all, and return the short tables as text."""
+    sections = {study: _section(study, dataset, folder) for study, dataset in datasets.items()}
     wanted = [(study, name) for study, dataset in datasets.items() for name in figures.drawings(dataset)]
     drawn = parallel_map(figures.draw, [(datasets[study], name) for study, name in wanted])
-    pictures: dict[str, list[dict[str, str]]] = {study: [] for study in datasets}
     for study in datasets:  # an earlier run may have had other figures
         for path in folder.glob(f"figures/{study}_*.p[nd][gf]"):
             path.unlink()
-    for (study, name), found in zip(wanted, drawn, strict=True):
-        for kind, content in found[1].items() if found else ():
+    for (study, name), (caption, files, failure) in zip(wanted, drawn, strict=True):
+        for kind, content in files.items():
             write_whole(folder / "figures" / f"{study}_{name}.{kind}", content)
-        if found:
-            pictures[study].append({"caption": found[0], "png": base64.b64encode(found[1]["png"]).decode()})
-    sections = [
-        {**_section(study, dataset, folder), "pictures": pictures[study]} for study, dataset in datasets.items()
-    ]
+        if files:
+            sections[study]["pictures"].append({"caption": caption, "png": base64.b64encode(files["png"]).decode()})
+        if failure:
+            sections[study]["undrawn"].append(note := f"Figure {name} of study {study} could not be drawn: {failure}")
+            print(f"warning: {note}", file=sys.stderr)
     first = next(iter(datasets.values()))
     template = jinja2.Environment(loader=jinja2.PackageLoader("experiments", "."), autoescape=True).get_template(
         "report.html.jinja"
     )
     facts = {"config": config_of(first), "attrs": first.attrs, "versions": json.loads(first.attrs["versions"])}
-    write_whole(folder / "report.html", template.render(studies=sections, page_rows=PAGE_ROWS, **facts))
-    return "\n\n".join(f"{section['name']}\n{tables.as_text(section['summary'])}" for section in sections)
+    write_whole(folder / "report.html", template.render(studies=list(sections.values()), page_rows=PAGE_ROWS, **facts))
+    return "\n\n".join(f"{study}\n{tables.as_text(section['summary'])}" for study, section in sections.items())
 
 
 def _section(study: str, dataset: xr.Dataset, folder: Path) -> dict[str, Any]:
@@ -77,4 +78,6 @@ def _section(study: str, dataset: xr.Dataset, folder: Path) -> dict[str, Any]:
         "cells": readable[:PAGE_ROWS],
         "rows": len(cells),
         "failures": tables.failures(dataset),
+        "pictures": [],
+        "undrawn": [],
     }

@@ -12,12 +12,12 @@ _BLOCK_ROWS = 50_000
 
 def digest(*parts: Any) -> str:
     """A stable name for JSON-like values, in which 2 and 2.0 are the same."""
-    return hashlib.sha256(json.dumps(_canonical(parts), sort_keys=True).encode()).hexdigest()[:24]
+    return hashlib.sha256(json.dumps(_canonical(parts)).encode()).hexdigest()[:24]
 
 
 def _canonical(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _canonical(item) for key, item in value.items()}
+        return {key: _canonical(value[key]) for key in sorted(value, key=lambda key: (isinstance(key, str), key))}
     if isinstance(value, list | tuple):
         return [_canonical(item) for item in value]
     if isinstance(value, float):

@@ -1,7 +1,9 @@
 """Checking typed values against annotations, with the nearest valid value in each error."""
 
 import math
+import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -46,7 +48,7 @@ def check(key: str, value: Any, annotation: Any) -> Any:
     number = _number(value)
     if annotation not in (int, float):
         return number if isinstance(value, str) and _PI.fullmatch(value) else value
-    if number is None or not math.isfinite(number):
+    if number is None or not abs(number) <= sys.float_info.max:
         raise ExperimentError(f"{key} must be a number, such as 2, 0.5 or 3pi/8, not {value!r}.")
     if isinstance(limits, Range) and not limits.low <= number <= limits.high:
         nearest = (limits.nearest_low or limits.low) if number < limits.low else (limits.nearest_high or limits.high)
@@ -60,6 +62,22 @@ def known_keys(node: Mapping[str, Any], keys: Sequence[str], prefix: str) -> Non
     for key in node:
         if key not in keys:
             raise ExperimentError(f"Unknown key {prefix}{key}. {suggest(key, keys)}")
+
+
+def file_name(name: object, what: str) -> str:
+    """A figure's file takes two such names, and file systems allow 255 bytes."""
+    text = str(name)
+    if not re.fullmatch(r"\w[\w.-]*", text) or len(text.encode()) > 110:
+        raise ExperimentError(
+            f"{what} names a file, so it may hold only letters, digits, _, - and dots, in 110 bytes, not {name!r}."
+        )
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        raise ExperimentError(
+            f"{what} names a file, and this locale cannot spell {name!r}. Set PYTHONUTF8=1, or rename it."
+        ) from None
+    return text
 
 
 def as_mapping(node: Any, key: str) -> dict[str, Any]:

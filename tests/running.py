@@ -17,6 +17,7 @@ NO_FIGURES = "figures=false"
 
 def run(folder, *settings, study="error_rates"):
     assert main(["run", f"output_dir={folder}", *settings]) == 0
+    assert b"could not be drawn" not in (Path(folder) / "report.html").read_bytes()
     return load(folder, study)
 
 

@@ -11,6 +11,7 @@ from drmst.messages import look_up, suggest
 from drmst.refusals import refuse_failure
 from drmst.status import ComparisonError
 from experiments import ExperimentError
+from experiments.config.catalogue import as_typed
 from experiments.plan import Plan
 from experiments.plugins.analyses import one_replication
 from experiments.runner.worker import computing
@@ -24,7 +25,9 @@ USAGE = "python -m experiments replay FOLDER [study=NAME] KEY=VALUE ... replicat
 
 def main(arguments: Namespace) -> int:
     folders = [word for word in arguments.settings if "=" not in word or Path(word).is_dir()]
-    chosen = dict(word.removeprefix("grid.").split("=", 1) for word in arguments.settings if word not in folders)
+    chosen = dict(
+        as_typed(word).removeprefix("grid.").split("=", 1) for word in arguments.settings if word not in folders
+    )
     if len(folders) != 1 or "replication" not in chosen:
         raise ExperimentError(f"Name a folder and a replication, counted from 0: {USAGE}")
     folder = Path(folders[0])
@@ -57,13 +60,12 @@ def _find_cell(study: ErrorRates, chosen: dict[str, Any]) -> int:
         if key not in chosen and len(labels) > 1:
             raise ExperimentError(f"Say which {key}, as in {key}={labels[0]}. {USAGE}")
         value = chosen.get(key, labels[0])
-        text = isinstance(labels[0], str)
-        matches = np.flatnonzero(
-            [label == value for label in labels] if text else np.isclose(labels, check(key, value, float), 1e-5, 0)
-        )
-        if not matches.size:
+        if str(value) in (spelt := list(map(str, labels))):
+            places.append(spelt.index(str(value)))
+        elif not isinstance(labels[0], str) and np.isclose(labels, number := check(key, value, float), 1e-5, 0).any():
+            places.append(int(np.abs(np.subtract(labels, number)).argmin()))
+        else:
             raise ExperimentError(f"The run has no {key}={value}. {suggest(value, labels)}")
-        places.append(matches[0] if text else np.abs(np.subtract(labels, check(key, value, float))).argmin())
     return int(np.ravel_multi_index(places, study.grid.shape))
 
 

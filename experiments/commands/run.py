@@ -2,7 +2,7 @@ import shlex
 from argparse import Namespace
 
 from drmst.reporting.markup import text_table
-from experiments.config.catalogue import Catalogue
+from experiments.config.catalogue import Catalogue, as_typed
 from experiments.config.resolve import Settings, resolve
 from experiments.plan import PILOT_REPLICATIONS, Plan
 from experiments.runner.backends import local_workers
@@ -35,7 +35,7 @@ def show_instead(plan: Plan, settings: Settings, arguments: Namespace) -> bool:
 def reproducing_command(arguments: Namespace) -> str:
     folders = [word for folder in arguments.config_dir for word in ("--config-dir", str(folder))]
     settings = [setting for setting in arguments.settings if not setting.lstrip("+").startswith(MACHINE_KEYS)]
-    return shlex.join(["python", "-m", "experiments", arguments.command, *folders, *settings])
+    return as_typed(shlex.join(["python", "-m", "experiments", arguments.command, *folders, *settings]))
 
 
 def dry_run(plan: Plan, settings: Settings) -> str:

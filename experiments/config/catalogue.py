@@ -35,15 +35,30 @@ def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
-def parse_value(override: str) -> Any:
-    """The value of key=value in Hydra's grammar. Its sweeps, such as 1,2 or range(0,8,2), are lists."""
+def as_typed(word: str) -> str:
+    """A word of the command line as text, also where an ASCII locale left its bytes undecoded."""
+    return word.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def parse_value(text: str) -> Any:
+    """A value in Hydra's grammar. Its sweeps, such as 1,2 or range(0,8,2), are lists."""
+    # The grammar takes only ASCII outside quotes, so other characters pass through it as their numbers.
+    masked = re.sub(r"[^\x00-\x7f]", lambda found: f"_U{ord(found[0])}U_", text.replace("\u03c0", "pi"))
     with _one_line_errors():
-        parsed = OverridesParser.create().parse_override(override.replace("\u03c0", "pi"))
-        return (
+        parsed = OverridesParser.create().parse_override(f"value={masked}")
+        return _unmasked(
             list(islice(parsed.sweep_iterator(Transformer.encode), MAX_CELLS + 1))
             if parsed.is_sweep_override()
             else parsed.value()
         )
+
+
+def _unmasked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_unmasked(key): _unmasked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_unmasked, value))
+    return re.sub(r"_U(\d+)U_", lambda found: chr(int(found[1])), value) if isinstance(value, str) else value
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """Checking a study's `figures` before any work, without loading the code that draws them."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from drmst.messages import suggest
 from experiments import ExperimentError
-from experiments.values import check
+from experiments.values import check, file_name
 
 RATES = Literal[
     "type1_rate", "type2_rate", "power", "wrong_model_rate", "p_select_a", "p_select_b", "p_neither", "p_failed",
@@ -25,14 +24,9 @@ ROLES = ("x", "hue", "col", "row")
 
 def check_figures(figures: Mapping[str, Any], grid_keys: list[str]) -> None:
     for name, spec in figures.items():
-        if (
-            not re.fullmatch(r"\w[\w.-]*", str(name))
-            or not isinstance(spec, Mapping)
-            or not isinstance(spec.get("at", {}), Mapping)
-        ):
-            raise ExperimentError(
-                f"figures.{name} needs a plain name, and options such as {{y: power, x: n, at: {{tau: 0}}}}."
-            )
+        file_name(name, "A figure's name")
+        if not isinstance(spec, Mapping) or not isinstance(spec.get("at", {}), Mapping):
+            raise ExperimentError(f"figures.{name} needs options such as {{y: power, x: n, at: {{tau: 0}}}}.")
         for key, value in spec.items():
             if key in OPTIONS:
                 check(f"figures.{name}.{key}", value, OPTIONS[key])

@@ -1,6 +1,5 @@
 """Hydra's composed config, checked and spelt out so that it alone determines the results."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +7,15 @@ from typing import Annotated, Any, Literal
 
 from drmst.messages import look_up, suggest
 from experiments import ExperimentError
-from experiments.config.catalogue import GROUPS, Catalogue, parse_value, quoted
+from experiments.config.catalogue import GROUPS, Catalogue, as_typed, parse_value, quoted
 from experiments.config.study import STUDY_KEYS, StudyConfig, Typed
-from experiments.grid import as_list
+from experiments.grid import as_list, distinct
 from experiments.plugins.loading import add_to_path
-from experiments.values import Range, as_mapping, check, known_keys
+from experiments.values import Range, as_mapping, check, file_name, known_keys
 
 MAX_REPLICATIONS = 1_000_000_000
 RUN_KEYS = ("replications", "seed", "n_jobs", "backend", "output_dir", "target_mcse")
 TOP_KEYS = (*RUN_KEYS, *STUDY_KEYS, "sweep", "penalty", "studies", "only", "name", "about")
-FILE_NAME = re.compile(r"\w[\w.-]{0,80}")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Settings:
 def resolve(overrides: Sequence[str], catalogue: Catalogue) -> Settings:
     add_to_path(catalogue.user_folders)
     for_hydra, typed = _sort_out(overrides, catalogue)
-    top = catalogue.compose([f"{key}={value}".removesuffix("=") for key, value in for_hydra.items()])
+    top = catalogue.compose([_hydra_override(key, value) for key, value in for_hydra.items()])
     if "sweep" in top:
         raise ExperimentError(f"The first line of sweep/{for_hydra.get('+sweep')}.yaml must be: # @package _global_")
     known_keys(top, TOP_KEYS, "")
@@ -40,7 +38,7 @@ def resolve(overrides: Sequence[str], catalogue: Catalogue) -> Settings:
     nodes = _studies(top, typed, catalogue)
     target = top["target_mcse"]
     config = {
-        "name": _file_name(top.get("name") or for_hydra.get("+sweep") or "error_rates", "name"),
+        "name": file_name(top.get("name") or for_hydra.get("+sweep") or "error_rates", "name"),
         "about": str(top.get("about") or ""),
         "seed": check("seed", top["seed"], Annotated[int, Range(0, 2**128)]),
         "replications": check("replications", top["replications"], Annotated[int, Range(1, MAX_REPLICATIONS)]),
@@ -58,7 +56,7 @@ def _sort_out(overrides: Sequence[str], catalogue: Catalogue) -> tuple[dict[str,
     for_hydra, typed = {}, []
     for override in overrides:
         key, equals, value = override.lstrip("+~").partition("=")
-        path = tuple(key.split("."))
+        path = tuple(as_typed(key).split("."))
         if not equals and not override.startswith("~"):
             raise ExperimentError(
                 f"Cannot read {override!r}. Settings are written key=value, such as replications=1000."
@@ -69,17 +67,29 @@ def _sort_out(overrides: Sequence[str], catalogue: Catalogue) -> tuple[dict[str,
         if override.startswith("~") or key in ("sweep", "backend"):
             for_hydra[{"sweep": "+sweep", "backend": key}.get(key, f"~{key}")] = value
         elif path[0] in (*STUDY_KEYS, "studies", "penalty"):
-            typed.append(Typed(("penalties",) if key == "penalty" else path, parse_value(override)))
+            typed.append(Typed(("penalties",) if key == "penalty" else path, parse_value(as_typed(value))))
         else:
-            literal = key == "output_dir" and value[:1] not in "'\""
-            for_hydra[f"++{key}"] = quoted(value) if literal else value
+            for_hydra[f"++{key}"] = value
     return for_hydra, typed
+
+
+def _hydra_override(key: str, value: str) -> str:
+    """Hydra needs quotes around a path, and around words that are not ASCII."""
+    if value[:1] not in "'\"" and (key == "++output_dir" or not value.isascii()):
+        if key == "++only":
+            value = f"[{','.join(quoted(str(name)) for name in as_list(parse_value(as_typed(value))))}]"
+        else:
+            value = quoted(value)
+    return f"{key}={value}".removesuffix("=")
 
 
 def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> dict[str, Any]:
     given, several = as_mapping(top.get("studies"), "studies") or {"error_rates": {}}, "studies" in top
+    given, only = {str(name): node for name, node in given.items()}, list(map(str, as_list(top.get("only") or [])))
+    if len({f"{name}{end}".casefold() for name in given for end in ("", "_summary")}) < 2 * len(given):
+        raise ExperimentError("Two studies' names differ only by case or by _summary, so they would share a file.")
     for name in (
-        *as_list(top.get("only") or []),
+        *only,
         *(path[1:] and path[1] for path, *_ in typed if path[0] == "studies"),
     ):
         look_up(given, name, "study")
@@ -89,9 +99,9 @@ def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> d
             f"Each study of this sweep has its own {key}. Set studies.NAME.{key}, or leave out the sweep."
         )
     nodes, used = {}, set()
-    for name in (name for name in given if name in as_list(top.get("only") or name)):
+    for name in (name for name in given if name in (only or given)):
         study = StudyConfig(
-            _file_name(name, "A study's name"), as_mapping(given[name], f"studies.{name}"), top, catalogue
+            file_name(name, "A study's name"), as_mapping(given[name], f"studies.{name}"), top, catalogue
         )
         used |= study.apply(shared)
         own = [Typed(path[2:], value) for path, value, _ in typed if path[:2] == ("studies", name) and path[2:]]
@@ -100,13 +110,9 @@ def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> d
     for path in (setting.path for setting in typed if setting.path not in used):
         keys = sorted({f"grid.{key}" for node in nodes.values() for key in node["grid"]})
         raise ExperimentError(f"No study of this run has the key {'.'.join(path)}. {suggest('.'.join(path), keys)}")
+    if files := [f"{name}_{figure}".casefold() for name, node in nodes.items() for figure in node["figures"] or ()]:
+        distinct("The figures' files, named STUDY_FIGURE in any case,", files)
     return nodes
-
-
-def _file_name(name: Any, what: str) -> str:
-    if not FILE_NAME.fullmatch(str(name)):
-        raise ExperimentError(f"{what} names a file, so it may hold only letters, digits, _, - and dots, not {name!r}.")
-    return str(name)
 
 
 def _n_jobs(value: Any) -> int | None:

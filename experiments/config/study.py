@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from drmst.messages import look_up, suggest
+from drmst.methods import METHODS, takes_penalty
 from experiments import ExperimentError
 from experiments.config.catalogue import Catalogue
 from experiments.config.figures import check_figures
@@ -68,6 +69,7 @@ class StudyConfig:
             taken = {*dgp, *(key for settings in _ties(grid) for key in settings)}
             defaults = as_mapping(self._expanded("dgp").get("grid"), "dgp.grid")
             grid = {**{key: default for key, default in defaults.items() if key not in taken}, **grid}
+        penalties = _own_penalty(as_list(values["methods"])) if values["penalties"] is None else values["penalties"]
         check_figures(figures or {}, list(grid))
         return {
             **node,
@@ -76,7 +78,7 @@ class StudyConfig:
             "pairs": pairs,
             "grid": grid,
             "methods": as_list(values["methods"]),
-            "penalties": [self._penalty(entry) for entry in as_list(values["penalties"])],
+            "penalties": [self._penalty(entry) for entry in as_list(penalties)],
             "alpha": as_list(values["alpha"]),
             "solve_at": as_mapping(values["solve_at"], "solve_at"),
             "figures": figures,
@@ -142,6 +144,12 @@ class StudyConfig:
         """A penalty file with a _target_ is the user's own; the others only name a built-in one."""
         node = self.catalogue.node("penalty", entry) if isinstance(entry, str) and entry != "auto" else entry
         return {"name": entry, **node} if isinstance(entry, str) and "_target_" in node else entry
+
+
+def _own_penalty(methods: Sequence[object]) -> str | None:
+    """What gives each method its default: that penalty by name if they agree on it, and else auto."""
+    defaults = {METHODS[str(method)].default_penalty for method in methods if takes_penalty(method)} or {"bias"}
+    return defaults.pop() if len(defaults) == 1 else "auto"
 
 
 def _ties(grid: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -36,13 +36,22 @@ def drawings(dataset: xr.Dataset) -> dict[str, Drawing]:
     return {name: partial(_from_spec, spec) for name, spec in specs.items()}
 
 
-def draw(dataset: xr.Dataset, name: str) -> tuple[str, dict[str, bytes]] | None:
-    """The caption, and the figure as PNG and PDF."""
-    with style(), np.errstate(all="ignore"):
-        if (drawn := drawings(dataset)[name](dataset)) is None:
-            return None
-        lay_out_once(drawn.figure)
-        return drawn.caption, {kind: render(drawn.figure, kind) for kind in ("png", "pdf")}
+class Rendered(NamedTuple):
+    caption: str = ""
+    files: Mapping[str, bytes] = {}  # by format; none if there is nothing to show
+    failure: str | None = None
+
+
+def draw(dataset: xr.Dataset, name: str) -> Rendered:
+    """A failure is returned, so that it costs the run no other output."""
+    try:
+        with style(), np.errstate(all="ignore"):
+            if (drawn := drawings(dataset)[name](dataset)) is None:
+                return Rendered()
+            lay_out_once(drawn.figure)
+            return Rendered(drawn.caption, {kind: render(drawn.figure, kind) for kind in ("png", "pdf")})
+    except Exception as error:
+        return Rendered(failure=" ".join(str(error).split()) or type(error).__name__)
 
 
 def _from_spec(spec: Mapping[str, Any], dataset: xr.Dataset) -> Drawn | None:

@@ -61,7 +61,7 @@ def levels(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
         f"{axis_label(name)} {'less' if discrepancy else 'against'} the nominal "
         f"level{f' ({pooled})' * bool(pooled)}. {BANDS}"
     )
-    return draw_lines(curves, layout, ("Nominal level", label), reference, caption, markers=False)
+    return draw_lines(curves, layout, ("Nominal level", label), reference, caption, continuous=True)
 
 
 def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
@@ -102,7 +102,7 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
         labels,
         lambda axes: axes.axline((0, 0), slope=1, **REFERENCE),
         f"{caption} {BANDS}",
-        markers=False,
+        continuous=True,
     )
 
 

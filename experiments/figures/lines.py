@@ -10,11 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from drmst.reporting.style import literal, panels, series_style
+from experiments import ExperimentError
 from experiments.figures.common import Drawn, add_legend, setting_text
 from experiments.labels import NAMES, SYMBOLS, value_text
 from experiments.rates import wilson
 
 ROLES = {"hue": 12, "col": 4, "row": 3}  # the most values that each is given unasked
+MAX_PANELS = 100
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,12 @@ def draw_lines(
     labels: tuple[str, str],
     reference: Callable[[Axes], Any],
     caption: str,
-    markers: bool = True,
+    continuous: bool = False,
 ) -> Drawn | None:
-    """`curves` holds value, low and high, and `position` if the x axis is not the dimension itself."""
+    """`curves` holds value, low and high, and `position` if the x axis is not the dimension itself.
+
+    A `continuous` x axis is no grid key: it is linear, and its points have no markers or ticks of their own.
+    """
     roles = [dim for dim in (layout.hue, layout.col, layout.row) if dim]
     for dim in (layout.x, *roles):
         curves = curves.dropna(dim, how="all", subset=["value"])
@@ -85,6 +90,8 @@ def draw_lines(
         return ", ".join(setting_text(*item) for pick in picks for item in pick.items())
 
     rows, columns, hues = choices(layout.row), choices(layout.col), choices(layout.hue)
+    if (count := len(rows) * len(columns)) > MAX_PANELS:
+        raise ExperimentError(f"It has {count:,} panels; the limit is {MAX_PANELS}. Narrow it with its option at.")
     own_x = "position" in curves
     figure, grid = panels(len(rows), len(columns), 2.6 if len(rows) == 1 else 1.9, sharex=not own_x, sharey=True)
     for (i, j), axes in np.ndenumerate(grid):
@@ -103,13 +110,13 @@ def draw_lines(
             x, value, low, high = (
                 part[order] for part in (x, *(line[name].values for name in ("value", "low", "high")))
             )
-            look = {**series_style(place, len(hues)), **({} if markers else {"marker": None})}
+            look = {**series_style(place, len(hues)), **({"marker": None} if continuous else {})}
             if named or np.isfinite(value).sum() == 1:
                 axes.errorbar(x, value, np.abs([value - low, high - value]), linestyle="", label=text(hue), **look)
             else:
                 axes.plot(x, value, label=text(hue), **look)
                 axes.fill_between(x, low, high, color=look["color"], alpha=0.18, linewidth=0)
-        if not own_x:
+        if not (own_x or continuous):
             _set_ticks(axes, layout.x, ticks)
         reference(axes)
         axes.set_title(text(rows[i], columns[j]))

@@ -144,7 +144,7 @@ def against_length(
         ("Length of the mean", "$c_1^*$"),
         lambda axes: None,
         caption,
-        markers=False,
+        continuous=True,
     )
 
 

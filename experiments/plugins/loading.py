@@ -1,24 +1,27 @@
 """Finding users' code, and sending it to workers."""
 
-import ast
+import hashlib
 import inspect
 import logging
 import sys
-import sysconfig
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from experiments import ExperimentError
-
-PACKAGES = ("drmst", "experiments")
+from experiments.plugins.sources import PACKAGES, importer
 
 
 def add_to_path(folders: Sequence[Path]) -> None:
-    sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
+    if folders:
+        importer().add_folders(folders)
+
+
+def is_plugin(target: str) -> bool:
+    return target.split(".")[0] not in PACKAGES
 
 
 def locate(path: Any) -> Any:
@@ -26,6 +29,8 @@ def locate(path: Any) -> Any:
     from hydra.utils import get_object
 
     logging.getLogger("hydra").setLevel(logging.CRITICAL)  # it would log what is raised below
+    if is_plugin(str(path)):
+        importer().read(str(path))
     try:
         return get_object(str(path))
     except (ImportError, ValueError) as error:
@@ -55,36 +60,27 @@ def is_batched(function: Any) -> bool:
     return hasattr(function, "batched") or hasattr(type(function).__call__, "batched")
 
 
-def send_with_tasks(targets: Sequence[str], folders: Sequence[Path]) -> list[Path]:
-    """Have the user's imported modules pickled whole, and return their files and those that hold `targets`."""
-    installed = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
-    files = {
-        name: Path(file)
-        for name, module in sorted(sys.modules.copy().items())
-        if (file := getattr(module, "__dict__", {}).get("__file__"))
-        and name.split(".")[0] not in (*PACKAGES, "__main__", "__mp_main__")
-    }
-    named = [file for name, file in files.items() if any(target.startswith(f"{name}.") for target in targets)]
-    homes = [*folders, *(file.parent for file in named)]
-    own = {
-        name: file
-        for name, file in files.items()
-        if any(map(file.is_relative_to, homes)) and not any(map(file.is_relative_to, installed))
-    }
-    # A module that is imported only on some branch may not have been met yet.
-    for file in own.values():
-        for node in ast.walk(ast.parse(file.read_bytes())) if file.suffix == ".py" else ():
-            listed = (
-                [alias.name for alias in node.names] if isinstance(node, ast.Import) else [getattr(node, "module", "")]
-            )
-            for name in listed if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                if (
-                    name
-                    and name not in sys.modules
-                    and any((home / f"{name.replace('.', '/')}.py").exists() for home in homes)
-                ):
-                    locate(name)
-                    return send_with_tasks(targets, folders)
-    for name in own:
-        cloudpickle.register_pickle_by_value(sys.modules[name])
-    return [*named, *own.values()]
+def send_with_tasks(targets: Sequence[str]) -> list[str]:
+    """Have the user's imported modules pickled whole, and return digests of their code and of that of `targets`."""
+    sources = importer().sources
+    roots = {target.split(".")[0] for target in targets}
+    homes = [*sources.folders, *(Path(sources.modules[root].path).parent for root in roots & set(sources.modules))]
+    for name, module in sources.modules.items():
+        if name in sys.modules and any(map(Path(module.path).is_relative_to, homes)):
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+    code = [module.text for _, module in sorted(sources.modules.items())]
+    code += [_other_code(target) for target in sorted(targets) if target.split(".")[0] not in sources.modules]
+    return [hashlib.sha256(text).hexdigest() for text in code]
+
+
+def _other_code(target: str) -> bytes:
+    """Of a target in an installed library, or in the running script or notebook, which cannot be imported anew."""
+    if target.startswith("__main__."):
+        return cloudpickle.dumps(locate(target))
+    modules = (module for name, module in sorted(sys.modules.copy().items()) if target.startswith(f"{name}."))
+    return b"".join(_as_first_read(file) for module in modules if (file := getattr(module, "__file__", None)))
+
+
+@cache
+def _as_first_read(file: str) -> bytes:
+    return Path(file).read_bytes()

@@ -37,7 +37,8 @@ class FunctionProcess(Process):
         data = self.function(rng, *[replications] * batch, **self.settings)
         if not hasattr(data, "items"):
             raise ExperimentError(f"A DGP must return a dict of arrays or a data frame, not a {type(data).__name__}.")
-        columns = {name: np.asarray(column) if batch else np.asarray(column)[None] for name, column in data.items()}
+        # Copies, since a DGP may fill the same arrays on every call.
+        columns = {name: np.array(column) if batch else np.array(column)[None] for name, column in data.items()}
         if not columns or any(column.ndim < 2 or len(column) != replications for column in columns.values()):
             raise ExperimentError(
                 f"A DGP's arrays must have shape {'(replications, n)' if batch else '(n,)'}, or a last axis more."

@@ -12,6 +12,7 @@ import cloudpickle
 import joblib
 
 from experiments import ExperimentError
+from experiments.plugins.sources import current_sources
 from experiments.runner import worker
 from experiments.store.provenance import own_code
 
@@ -25,7 +26,8 @@ class Pool:
     def results(
         self, function: Callable[..., Any], tasks: Iterable[tuple], ordered: bool = False
     ) -> Generator[Any, None, None]:
-        calls = (joblib.delayed(worker.call)(own_code(), cloudpickle.dumps((function, task))) for task in tasks)
+        code = own_code(), current_sources()
+        calls = (joblib.delayed(worker.call)(*code, cloudpickle.dumps((function, task))) for task in tasks)
         options = {"initializer": worker.follow_parent, "initargs": (os.getpid(),)} if self.local else {}
         parallel = joblib.Parallel(
             self.n_jobs, return_as="generator" if ordered else "generator_unordered", batch_size=1, **options

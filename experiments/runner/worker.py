@@ -15,18 +15,20 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from experiments import ExperimentError
+from experiments.plugins.sources import Sources, adopt
 from experiments.store.ledger import Piece, Span
 from experiments.store.provenance import own_code
 from experiments.tally import Cell
 
 
-def call(code: str, payload: bytes) -> Any:
+def call(code: str, sources: Sources | None, payload: bytes) -> Any:
     """Run a pickled (function, arguments). It carries users' code with it, so workers need no shared disk."""
     if code != own_code():
         raise ExperimentError(
             "A worker has other code or other versions of NumPy, SciPy or Numba. Install the same ones everywhere, "
             "and do not edit them during a run."
         )
+    adopt(sources)
     function, arguments = pickle.loads(payload)
     with computing():
         return function(*arguments)

@@ -2,7 +2,6 @@
 
 import hashlib
 import platform
-from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -24,8 +23,4 @@ def versions() -> dict[str, str]:
 def own_code() -> str:
     """A digest of both packages and of the libraries that do their arithmetic."""
     files = [path for package in (drmst, experiments) for path in sorted(Path(package.__path__[0]).rglob("*.py"))]
-    return digest(source_digest(files), {**versions(), "python": None})
-
-
-def source_digest(files: Iterable[Path]) -> list[str]:
-    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
+    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in files], {**versions(), "python": None})

@@ -27,6 +27,9 @@ class Study:
     def describe(self, cell: int) -> str:
         return self.grid.describe(cell)
 
+    def rehearse(self) -> None:
+        """Refuse, before any work, what would spoil the results or keep them from being stored."""
+
     def pilot(self) -> Sequence[Cell]:
         """Cells on streams of their own, from which `needed` judges how many replications to run."""
         return []

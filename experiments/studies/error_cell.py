@@ -14,6 +14,7 @@ from drmst.numerics.compiled import Array
 from drmst.status import EXPLANATIONS, NotBatchable, Status
 from experiments.designs import Pair
 from experiments.dgps.base import Data, Process
+from experiments.plugins.randomness import StrayRandomness, repeatable
 from experiments.streams import digest, generator
 from experiments.studies.counts import add_counts, empty_counts, layout
 from experiments.tally import FIRST_REPLICATIONS, AllFailed, Tally
@@ -40,6 +41,7 @@ class ErrorCell:
     alphas: tuple[float, ...]
     stream: str
     analysis: str  # a digest of the pair, the test's tau, the variants and the levels
+    watched: bool = False  # the DGP is a user's, and may draw from elsewhere than its generator
 
     @cached_property
     def key(self) -> str:
@@ -58,6 +60,11 @@ class ErrorCell:
 
     def data(self, start: int, stop: int) -> Data:
         """Whole blocks are drawn, so a replication's data do not depend on which others are asked for."""
+        if self.watched:
+            return repeatable(lambda: self._draw(start, stop), suspect=start == 0)
+        return self._draw(start, stop)
+
+    def _draw(self, start: int, stop: int) -> Data:
         size = self.block
         first = start // size
         parts = [self.process.draw(generator(self.stream, block), size) for block in range(first, -(-stop // size))]
@@ -145,11 +152,11 @@ class _Counter:
                 self._count(part, list(errors), first, min(first + step, stop))
 
     def _record(self, error: Exception, variants: list[int], start: int, stop: int) -> None:
-        if isinstance(error, MemoryError):  # a property of the machine, not of the replication
+        if isinstance(error, MemoryError | StrayRandomness):  # no property of the replication
             raise error
         self.counts[variants, layout(len(self.cell.alphas))["statuses"].start + Status.ERROR] += stop - start
         for v in variants:
-            self._note(v, start, f"{type(error).__name__}: {error}"[:500])
+            self._note(v, start, f"{type(error).__name__}: {error}"[:500].encode(errors="backslashreplace").decode())
 
     def _note(self, variant: int, replication: int, message: str) -> None:
         self.failures[variant] = min(self.failures.get(variant, (replication, message)), (replication, message))

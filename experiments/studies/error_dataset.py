@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from drmst.status import Status
+from experiments.grid import storable
 from experiments.rates import rate_mcse, wilson
 from experiments.risk import Gap
 from experiments.studies.counts import BINS, GROUPS, REPAIRS, layout
@@ -99,7 +100,7 @@ def _hidden_settings(study: "ErrorRates") -> dict[str, list[Any]]:
             settings.get(key, defaults.get(key, cell.tau))
             for settings, cell in zip(study.settings, study.cells, strict=True)
         ]
-        numeric = all(type(value) in (int, float) for value in values)
-        if key not in labels or (numeric and isinstance(labels[key][0], str)):
-            found[key] = values if numeric else list(map(str, values))
+        values = storable(values)
+        if key not in labels or (isinstance(labels[key][0], str) and not isinstance(values[0], str)):
+            found[key] = values
     return found

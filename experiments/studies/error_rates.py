@@ -14,12 +14,13 @@ from experiments import ExperimentError
 from experiments.designs import Source, make_pair
 from experiments.grid import Grid, as_list, distinct
 from experiments.plugins.analyses import OwnPenalty, own_method
-from experiments.plugins.loading import build
+from experiments.plugins.loading import build, is_plugin
+from experiments.plugins.randomness import StrayRandomness, check_draws
 from experiments.rates import wilson
 from experiments.risk import Gap, estimate_gap, solve, solve_offset
 from experiments.streams import BLOCK_MULTIPLE, digest
 from experiments.studies.base import Study
-from experiments.studies.counts import GROUPS, layout
+from experiments.studies.counts import GROUPS, empty_counts, layout
 from experiments.studies.error_cell import ErrorCell, Variant
 from experiments.tally import Map, Tally
 from experiments.values import Lags, Level, check
@@ -27,6 +28,7 @@ from experiments.values import Lags, Level, check
 if TYPE_CHECKING:
     import xarray as xr
 
+REHEARSED_CELLS = 500  # the most in which a user's DGP is tried before the run
 RESERVED = {
     *GROUPS,
     *GROUPS.values(),
@@ -74,6 +76,25 @@ class ErrorRates(Study):
 
     def points(self) -> list[str]:
         return [cell.key for cell in self.cells]
+
+    def rehearse(self) -> None:
+        from experiments.store.datasets import as_netcdf
+        from experiments.studies.error_dataset import error_dataset
+
+        count = len(self.cells)
+        nothing = Tally(empty_counts(len(self.variants), len(self.alphas)).ravel())
+        try:
+            as_netcdf(error_dataset(self, [nothing] * count, [1] * count, [Gap(0.0)] * count))
+        except (ValueError, TypeError) as error:
+            raise ExperimentError(
+                f"The results of study {self.name} could not be stored: {error}. Rename that grid key or label."
+            ) from None
+        for place in range(0, count, math.ceil(count / REHEARSED_CELLS)):
+            if (cell := self.cells[place]).watched:
+                try:
+                    check_draws(cell.process, cell.stream)
+                except StrayRandomness as error:
+                    raise ExperimentError(f"In study {self.name}, at {self.describe(place)}: {error}") from None
 
     def pilot(self) -> Sequence[ErrorCell]:
         return [cell.pilot() for cell in self.cells]
@@ -137,7 +158,8 @@ class ErrorRates(Study):
         process, pair = self.source.at(own), settings.get("pair", self.node["pair"])
         tau = settings.get("test_tau", process.tau)
         stream = digest(self.seed, *self.source.identity(own))
-        return ErrorCell(process, self.pairs[pair], tau, self.variants, self.alphas, stream, self._analysis(pair, tau))
+        analysis, watched = self._analysis(pair, tau), is_plugin(self.source.name)
+        return ErrorCell(process, self.pairs[pair], tau, self.variants, self.alphas, stream, analysis, watched)
 
 
 def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, Any]:

@@ -213,6 +213,7 @@ def test_default_folders_are_named_for_their_config(tmp_path, monkeypatch):
 def test_every_sweep_runs_and_draws(tmp_path, settings):
     name, *smaller = settings.split()
     assert main(["run", f"+sweep={name}", "replications=30", "n_jobs=1", f"output_dir={tmp_path}", *smaller]) == 0
+    assert b"could not be drawn" not in (tmp_path / "report.html").read_bytes()
     for path in tmp_path.glob("*.nc"):
         assert list(tmp_path.glob(f"figures/{path.stem}_*.pdf"))
         assert load(tmp_path, path.stem)["p_failed"].mean() < 0.1
