@@ -26,7 +26,7 @@ def _after_longest_burn_in(fits: Sequence[Fit]) -> Sequence[Fit]:
     def shortened(fit: Fit) -> Fit:
         if fit.burn_in is None or fit.burn_in == longest or longest - fit.burn_in >= fit.rows - fit.n_params - 1:
             return fit
-        note = f"It was refitted after a burn-in of {longest} rows, the longest among the models."
+        note = f"It was refitted on the rows after the longest burn-in among the models, which is {longest}."
         return fit.refit(slice(longest - fit.burn_in, None), burn_in=longest).noting(note)
 
     same_length = len({fit.rows + fit.burn_in for fit in fits if fit.burn_in is not None}) == 1

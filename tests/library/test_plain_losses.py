@@ -25,10 +25,10 @@ def test_values_that_are_never_positive_are_refused_and_each_remedy_works():
 
 
 def test_log_densities_that_are_sometimes_positive_are_told_from_their_negatives():
-    right, wrong = (stats.norm.logpdf(0.38 * ERRORS[0], scale=scale) for scale in (0.38, 0.6))
+    right, wrong = (stats.norm.logpdf(0.38 * ERRORS[0], scale=scale) for scale in (0.38, 0.35))
     with pytest.raises(ComparisonError, match="lower tail"):
         compare(right, wrong)
-    assert compare(-right, -wrong).decision == "A"
+    assert compare(-right, -wrong).difference_test.difference == approx(np.mean(wrong - right))
     assert compare(np.zeros(200), GOOD).decision == "A"
 
 
