@@ -9,6 +9,7 @@ import numpy as np
 from drmst.adapters.alignment import align, one_to_one
 from drmst.adapters.indexes import time_order
 from drmst.adapters.inputs import make_fits
+from drmst.adapters.specifications import DEFAULT_FAMILY
 from drmst.comparison import Comparison, evaluate
 from drmst.fit import Fit
 from drmst.messages import look_up
@@ -28,7 +29,7 @@ def compare(
     b: Any,
     *,
     data: Any = None,
-    family: Any = "gaussian",
+    family: Any = DEFAULT_FAMILY,
     method: str = "auto",
     penalty: Penalty = "auto",
     tau: int | str | None = None,
@@ -45,7 +46,7 @@ def compare(
         Formulas, `Regression`, `Nonlinear` or `Custom` models, fitted statsmodels results, `Fit` objects,
         or arrays of out-of-sample losses.
     data, family
-        The table for models that are not yet fitted, and the family of bare formulas.
+        The table for models that are not yet fitted, and the family of those that state none.
     method
         "auto" is `corrected`, a likelihood-ratio test for nested models, `diebold_mariano` for plain losses,
         and `drmst` if a penalty is named or `pretest` is off.

@@ -10,6 +10,7 @@ import numpy as np
 from drmst.adapters.indexes import is_pandas
 from drmst.adapters.inputs import make_fits
 from drmst.adapters.shared_rows import on_shared_rows
+from drmst.adapters.specifications import DEFAULT_FAMILY
 from drmst.api import check_options, compare_fits
 from drmst.comparison import Comparison
 from drmst.messages import some
@@ -113,7 +114,7 @@ def compare_many(
     models: "Sequence[Any] | Mapping[str, Any] | pd.DataFrame",
     *,
     data: Any = None,
-    family: Any = "gaussian",
+    family: Any = DEFAULT_FAMILY,
     method: str = "auto",
     penalty: Penalty = "auto",
     tau: int | str | None = None,

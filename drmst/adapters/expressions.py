@@ -1,9 +1,10 @@
 """Arithmetic on columns and parameters. The syntax tree is checked and walked; nothing is executed."""
 
 import ast
+import copy
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,11 +18,7 @@ from drmst.status import ComparisonError
 MAX_LENGTH = 100_000
 Need = tuple[str, int]  # a name, and how many rows back
 Lookup = Callable[[str, int], Any]
-
-
-def _center(x: Any) -> Any:
-    return x - np.mean(x, -1, keepdims=True)
-
+Moments = Callable[[ast.expr], tuple[Any, Any, Any]]  # of a variable: mean, sum of squared deviations, and count
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "square")},
@@ -29,9 +26,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("abs", "sign", "floor", "ceil", "minimum", "maximum", "power")},
     "expit": special.expit,
     "I": lambda x: x,
-    "center": _center,
-    "scale": lambda x: _center(x) / np.std(x, -1, ddof=1, keepdims=True),
 }
+_STANDARDISERS = {"center": None, "scale": 1, "standardize": 0}  # what each takes off the count in its variance
 _TWO_ARGUMENTS = ("minimum", "maximum", "power")
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -51,6 +47,8 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
+_CONNECTIVES: dict[type, Callable[..., Any]] = {ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or}
+_KEYWORDS = re.compile(r"\blambda\b|(?<![\w.])(?:yield|class|return|from|global|pass|import|break)(?![\w.])")
 _QUOTED = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')""")
 
 
@@ -63,26 +61,74 @@ class Expression:
     @cached_property
     def column(self) -> Need | None:
         """The column, if the expression is one column as it stands, perhaps lagged."""
-        node = self.tree
-        while isinstance(node, ast.Call) and function_name(node) == "lag":
-            node = node.args[0]
-        return next(iter(self.needs)) if _column_name(node) is not None and self.needs else None
+        return next(iter(self.needs)) if _column_name(_inside(self.tree, "lag")) is not None and self.needs else None
 
-    def evaluate(self, numbers: Lookup, labels: Lookup | None = None) -> Any:
-        """`labels` looks up the columns that are compared with text."""
+    @cached_property
+    def bare(self) -> "Expression":
+        """Without an I() around it."""
+        tree = _inside(self.tree, "I")
+        return self if tree is self.tree else Expression(self.text, tree, self.needs)
+
+    @cached_property
+    def is_condition(self) -> bool:
+        """Whether its values are true and false."""
+        node = _inside(self.tree, "lag", "I")
+        return isinstance(node, ast.Compare) or (isinstance(node, ast.BinOp) and type(node.op) in _CONNECTIVES)
+
+    def evaluate(self, numbers: Lookup, labels: Lookup | None = None, moments: Moments | None = None) -> Any:
+        """`labels` looks up the columns that are compared with text; `moments` serves center and scale."""
         if self.column is not None:
             return numbers(*self.column)
         with np.errstate(all="ignore"):
-            return _walk(self.tree, 0, numbers, labels or numbers)
+            return _walk(self.tree, 0, numbers, labels or numbers, moments)
+
+    def apart_from(self, parameters: Collection[str]) -> tuple["Expression", dict[Need, "Expression"]]:
+        """The expression with a name for each condition, center and scale of the data, and all that it then needs."""
+        parts: dict[str, ast.expr] = {}
+
+        class Replace(ast.NodeTransformer):
+            def visit(self, node: ast.AST) -> Any:
+                standardises = isinstance(node, ast.Call) and function_name(node) in _STANDARDISERS
+                if not (isinstance(node, ast.expr) and (standardises or isinstance(node, ast.Compare))):
+                    return self.generic_visit(node)
+                if any(name in parameters for name, _ in from_tree(node, "").needs):
+                    return node
+                parts[name := f"`{ast.unparse(node)}`"] = node
+                return ast.Name(name)
+
+        rest = from_tree(Replace().visit(copy.deepcopy(self.tree)), self.text)
+        return rest, {
+            (name, lag): from_tree(lagged(parts.get(name, ast.Name(name)), lag), name)
+            for name, lag in sorted(rest.needs)
+            if name not in parameters
+        }
+
+
+def _inside(node: ast.expr, *functions: str) -> ast.expr:
+    while isinstance(node, ast.Call) and function_name(node) in functions:
+        node = node.args[0]
+    return node
+
+
+def lagged(node: ast.expr, lag: int) -> ast.expr:
+    return ast.Call(ast.Name("lag"), [node, ast.Constant(lag)], []) if lag else node
 
 
 def normalise(text: str) -> str:
-    """`^` as a power, as R users write it, and `lambda` as a name."""
+    """`^` and `as.factor` as R users write them, and Python's keywords, such as `lambda` and `yield`, as names."""
     if not isinstance(text, str) or len(text) > MAX_LENGTH:
         raise ComparisonError(f"A formula must be text of at most {MAX_LENGTH:,} characters, such as 'y ~ x'.")
     parts = _QUOTED.split(text)
-    parts[::2] = [re.sub(r"\blambda\b", "`lambda`", part.replace("^", "**")) for part in parts[::2]]
+    parts[::2] = [
+        _KEYWORDS.sub(r"`\g<0>`", re.sub(r"\bas\.factor\(", "factor(", part.replace("^", "**"))) for part in parts[::2]
+    ]
     return "".join(parts)
+
+
+def split_formula(text: str) -> tuple[str, str]:
+    """What stands before and after the first tilde. Without one, all of it stands after."""
+    place = _QUOTED.sub(lambda part: " " * len(part[0]), text).find("~")
+    return text[: max(place, 0)].strip(), text[place + 1 :]
 
 
 def parse_tree(text: str) -> ast.expr:
@@ -102,7 +148,7 @@ def from_tree(tree: ast.expr, text: str) -> Expression:
 
     try:
         with np.errstate(all="ignore"):
-            _walk(tree, 0, note, note)
+            _walk(tree, 0, note, note, lambda node: (0, 1, 2))
     except RecursionError:
         raise ComparisonError(f"{text[:60]!r}... is nested too deeply. Compute it as a column.") from None
     return Expression(text, tree, frozenset(needs))
@@ -125,9 +171,9 @@ def _column_name(node: ast.expr) -> str | None:
     return None
 
 
-def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
+def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup, moments: Moments | None) -> Any:
     def inner(child: ast.expr) -> Any:
-        return _walk(child, lag, numbers, labels)
+        return _walk(child, lag, numbers, labels, moments)
 
     if (name := _column_name(node)) is not None:
         return np.float64(np.pi) if name in ("np.pi", "math.pi") else numbers(name, lag)
@@ -138,6 +184,8 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
             return _ARITHMETIC[type(op)](inner(operand))
         case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
             return _ARITHMETIC[type(op)](inner(left), inner(right))
+        case ast.BinOp(left, op, right) if type(op) in _CONNECTIVES:
+            return _CONNECTIVES[type(op)](inner(left), inner(right)) * 1.0
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(label))]) if name := _column_name(
             left
         ):
@@ -145,7 +193,15 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
         case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
             return _COMPARISONS[type(test)](inner(left), inner(right)) * 1.0
         case ast.Call(ast.Name("lag"), [series, *rest], keywords):
-            return _walk(series, lag + _lag_order([*rest, *(keyword.value for keyword in keywords)]), numbers, labels)
+            return _walk(
+                series, lag + lag_order([*rest, *(keyword.value for keyword in keywords)]), numbers, labels, moments
+            )
+        case ast.Call(_, [variable], []) if (name := function_name(node)) in _STANDARDISERS:
+            if moments is None:
+                raise TypeError(f"{name} needs a variable of the data.")
+            mean, squares, count = moments(variable)
+            centred, lost = inner(variable) - mean, _STANDARDISERS[name]
+            return centred if lost is None else centred / np.sqrt(squares / (count - lost))
         case ast.Call(_, arguments, []) if (name := function_name(node)) in FUNCTIONS:
             if len(arguments) == 1 + (name in _TWO_ARGUMENTS):
                 return FUNCTIONS[name](*map(inner, arguments))
@@ -153,7 +209,7 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
         case ast.Call():
             raise ComparisonError(
                 f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. "
-                f"Compute it as a column first. {suggest(function_name(node), ['lag', *FUNCTIONS])}"
+                f"Compute it as a column first. {suggest(function_name(node), ['lag', *FUNCTIONS, *_STANDARDISERS])}"
             )
     raise ComparisonError(
         f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. Compute it as "
@@ -161,7 +217,7 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup) -> Any:
     )
 
 
-def _lag_order(arguments: list[ast.expr]) -> int:
+def lag_order(arguments: list[ast.expr]) -> int:
     match arguments:
         case []:
             return 1

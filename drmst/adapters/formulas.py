@@ -1,32 +1,28 @@
-"""Formulas into design matrices. formulaic reads the terms and codes categories; it never sees users' code."""
+"""Formulas into linear indexes. formulaic reads the terms; it never sees users' code."""
 
 import ast
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
 
-from drmst.adapters.expressions import Expression, Need, from_tree, function_name, normalise, parse_tree
+from drmst.adapters.coding import BASES, Factor, Option, products
+from drmst.adapters.expressions import Expression, Need, from_tree, function_name, normalise, parse_tree, split_formula
+from drmst.adapters.recentring import recentre
 from drmst.adapters.table import Sample
-from drmst.messages import some
-from drmst.models.regression import check_size
-from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError, NotBatchable
+from drmst.models.design import Index, loses_digits, restate
+from drmst.models.regression import make_index
+from drmst.status import ComparisonError
 
-BASES = ("poly", "bs", "cr", "cc")  # one column expands to several
-CODINGS = re.compile(r"(contr\.)?(treatment|sum|helmert|diff|poly)(\((\w+=)?(-?[\d.]+|'[^']*')?\))?", re.IGNORECASE)
-MAX_UNMARKED_LEVELS = 100
-MAX_OPERATORS = 12  # of * and **, each of which can double the number of terms
-
-
-@dataclass(frozen=True)
-class Factor:
-    text: str
-    expression: Expression
-    wrapper: str = "{}"  # the call that formulaic applies to the values
+CODINGS = re.compile(
+    r"(contr\.)?(treatment|sum|helmert|diff|poly)(\((\w+=)?(-?[\d.]+|True|False|'[^']*')?\))?", re.IGNORECASE
+)
+_BASIS_OPTION = re.compile(r"(\w+=)?(True|False|\d\d?|\[[-\d., ]*\])|(lower|upper)_bound=-?[\d.]+")
+_POSITIONAL = {"poly": ("degree", "raw"), "bs": ("df", "knots", "degree"), "cr": ("df", "knots"), "cc": ("df", "knots")}
 
 
 @dataclass(frozen=True)
@@ -40,73 +36,20 @@ class Formula:
         parts = [self.response, *self.offsets, *(factor.expression for term in self.terms for factor in term)]
         return {need for part in parts if part is not None for need in part.needs}
 
-    def design(self, sample: Sample) -> tuple[Array, list[str]]:
-        """The design (..., p, n) and its columns' names."""
-        factors = {factor.text: factor for term in self.terms for factor in term}
-        if any(factor.wrapper != "{}" or _is_label(factor, sample) for factor in factors.values()):
-            return self._coded_design(factors, sample)
-        columns: dict[str, list[tuple[str, Array]]] = {}
-        for text, factor in factors.items():
-            values = sample.evaluate(factor.expression)
-            is_matrix = values.ndim > len(sample.shape)
-            columns[text] = [(f"{text}[{j}]", part) for j, part in enumerate(values)] if is_matrix else [(text, values)]
-        products = [product for term in self.terms for product in itertools.product(*(columns[f.text] for f in term))]
-        check_size(len(products), sample.nobs)
-        design = np.empty((*sample.shape[:-1], len(products), len(sample.index)))
-        for j, product in enumerate(products):
-            design[..., j, :] = reduce(np.multiply, (values for _, values in product)) if product else 1.0
-        return design, [":".join(name for name, _ in product) or "Intercept" for product in products]
-
-    def _coded_design(self, factors: dict[str, Factor], sample: Sample) -> tuple[Array, list[str]]:
-        import formulaic
-        import pandas as pd
-
-        if len(sample.shape) > 1:
-            raise NotBatchable("On a batch of data sets, formulas take numeric terms only. Code the others as columns.")
-        frame, aliases, widths = {}, {}, {}
-        for j, (text, factor) in enumerate(factors.items()):
-            values: Any
-            if factor.wrapper == "C({})" or _is_label(factor, sample):
-                values = categories(factor.expression, sample)
-                if lone := values.categories[np.bincount(values.codes) == 1].tolist():
-                    sample.note(
-                        f"{text} is {some(list(map(repr, lone)), 3)} in one row only. Check for a typing error."
-                    )
-                widths[text] = max(len(values.categories) - 1, 1)
-                if factor.wrapper == "{}" and widths[text] >= MAX_UNMARKED_LEVELS:
-                    raise ComparisonError(
-                        f"Column {text!r} is text with {widths[text] + 1:,} different values, such as {values[0]!r}. "
-                        f"Convert it to numbers, or write C({text}) to have a dummy for each."
-                    )
-            else:
-                values = sample.evaluate(factor.expression)
-            frame[f"f{j}_"], aliases[text] = values, factor.wrapper.replace("{}", f"f{j}_", 1)
-        check_size(
-            sum(int(np.prod([widths.get(f.text, 1) for f in term], dtype=float)) for term in self.terms), sample.nobs
-        )
-        spec = " + ".join(["0", *(":".join(aliases[f.text] for f in term) or "1" for term in self.terms)])
-        try:
-            matrix = formulaic.model_matrix(spec, pd.DataFrame(frame), context={}, na_action="raise", output="numpy")
-        except (formulaic.errors.FormulaicError, ValueError) as error:
-            raise ComparisonError(f"Cannot build the terms {', '.join(factors)}: {error}") from None
-        texts = {alias: text for text, alias in aliases.items()}
-        pattern = re.compile("|".join(map(re.escape, texts)))
-        names = [pattern.sub(lambda alias: texts[alias[0]], name) for name in matrix.model_spec.column_names]
-        return np.asarray(matrix, float).T, names
-
-
-def categories(expression: Expression, sample: Sample) -> Any:
-    import pandas as pd
-
-    column = expression.column
-    return pd.Categorical(
-        sample.evaluate(expression) if column is None else sample.raw(*column)
-    ).remove_unused_categories()
-
-
-def _is_label(factor: Factor, sample: Sample) -> bool:
-    column = factor.expression.column
-    return column is not None and sample.holds_labels(column[0])
+    def index(self, sample: Sample, offsets: Sequence[Expression] = ()) -> tuple[Index, tuple[str, ...]]:
+        """The linear index, with these further offsets, and a note if columns had to go."""
+        parts = [sample.evaluate(offset) for offset in (*self.offsets, *offsets)]
+        offset = sum(parts[1:], parts[0]) if parts else None
+        columns = products(self.terms, sample)
+        design = np.empty((*sample.shape[:-1], len(columns), len(sample.index)))
+        for j, product in enumerate(columns):
+            design[..., j, :] = reduce(np.multiply, (part.values for part in product)) if product else 1.0
+        names = [":".join(part.name for part in product) or "Intercept" for product in columns]
+        index, notes = make_index(design, names, offset)
+        if loses_digits(index, design) and (exact := recentre(columns, sample)):
+            index, notes = make_index(exact[0], names, offset)
+            index = restate(index, names, *exact)
+        return index, notes
 
 
 def parse_formula(text: str) -> Formula:
@@ -117,35 +60,38 @@ def parse_formula(text: str) -> Formula:
 def _parse(text: str) -> Formula:
     import formulaic
 
-    outside_calls = _outside_calls(text)
-    if power := re.search(r"([\w.]+)\s*\*\*\s*(\d+)", outside_calls):
+    from drmst.adapters.terms import expand
+
+    left, right = split_formula(text)
+    outside_calls = _outside_calls(f"~{right}")
+    if power := re.search(r"(?<![\w.])([\w.]+)\s*\*\*\s*(\d+)", outside_calls):
         raise ComparisonError(
             f"In a formula {power[0]} means just {power[1]}. Write I({power[1]}**{power[2]}) for a power."
         )
     if re.search(r"[~+]\s*\.\s*($|[-+])", outside_calls):
         raise ComparisonError(f"{text!r} uses '.' for all other columns, which is not supported. Name them.")
-    longest = max(part.count("*") for part in re.split(r"[+~](?![^(]*\))", outside_calls))
-    if longest > MAX_OPERATORS or re.search(r"\*\*\s*(\d\d|[5-9])", outside_calls):
-        raise ComparisonError(f"{text[:80]!r} has interactions of too high an order. List the terms that you need.")
     try:
-        parsed: Any = formulaic.Formula(text)
+        parsed: Any = expand(right)
     except (formulaic.errors.FormulaicError, SyntaxError, RecursionError) as error:
         raise ComparisonError(f"Cannot read the formula {text[:200]!r}: {str(error).splitlines()[0]}") from None
-    sides = [getattr(parsed, "lhs", ()), getattr(parsed, "rhs", parsed)]
-    if isinstance(sides[1], tuple) or len(sides[0]) > 1 or any(len(term.factors) > 1 for term in sides[0]):
+    if not isinstance(parsed, formulaic.SimpleFormula):
         raise ComparisonError(f"{text!r} needs one response and one list of terms. Put arithmetic inside I(...).")
-    left, right = ([tuple(filter(None, map(_factor, term.factors))) for term in side] for side in sides)
-    offsets = [term for term in right if any(factor.wrapper == "offset" for factor in term)]
-    terms = tuple(term for term in right if term not in offsets)
-    if (
-        not terms
-        or any(len(term) > 1 for term in offsets)
-        or (left and (not left[0] or left[0][0].wrapper not in ("{}", "C({})")))
-    ):
+    listed = [tuple(filter(None, map(_factor, term.factors))) for term in parsed]
+    offsets = [term for term in listed if any(factor.wrapper == "offset" for factor in term)]
+    terms = tuple(term for term in listed if term not in offsets)
+    response = _response(left) if left else None
+    if not terms or any(len(term) > 1 for term in offsets) or (response and response.wrapper not in ("", "C")):
         raise ComparisonError(
             f"{text!r} needs a column on the left, a term on the right, and each offset() on its own."
         )
-    return Formula(left[0][0].expression if left else None, terms, tuple(term[0].expression for term in offsets))
+    return Formula(response.expression if response else None, terms, tuple(term[0].expression for term in offsets))
+
+
+def _response(text: str) -> Factor:
+    """The left side is arithmetic, as in R, and not a list of terms."""
+    if re.fullmatch(r"[\w.]+", text):
+        return _wrapped(parse_tree(f"Q({text!r})"), text)
+    return _wrapped(parse_tree(text[1:-1] if text[0] + text[-1] == "{}" else text), text)
 
 
 def _outside_calls(text: str) -> str:
@@ -166,17 +112,32 @@ def _factor(factor: Any) -> Factor | None:
     text, method = factor.expr, factor.eval_method.value
     if method == "literal":
         return None
-    tree = parse_tree(f"Q({text!r})" if method == "lookup" else text)
+    return _wrapped(parse_tree(f"Q({text!r})" if method == "lookup" else text), text)
+
+
+def _wrapped(tree: ast.expr, text: str) -> Factor:
     name = function_name(tree) if isinstance(tree, ast.Call) and tree.args else ""
-    name = "C" if name in ("factor", "as.factor") else name
+    name = "C" if name == "factor" else name
     if not isinstance(tree, ast.Call) or name not in ("C", "offset", *BASES):
         return Factor(text, from_tree(tree, text))
     inner = from_tree(tree.args[0], ast.unparse(tree.args[0]))
     options = [ast.unparse(option) for option in (*tree.args[1:], *tree.keywords)]
-    if name == "C" and all(map(CODINGS.fullmatch, options)):
-        return Factor(text, inner, "C({})")  # every coding spans the same columns, and gives the same test
-    if name == "offset" and not options:
-        return Factor(text, inner, "offset")
-    if name in BASES and all(re.fullmatch(r"(\w+=)?(True|False|\d\d?|\[[-\d., ]*\])", option) for option in options):
-        return Factor(text, inner, f"{name}({', '.join(['{}', *options])})")
-    raise ComparisonError(f"The arguments of {text} are not allowed. Use plain numbers, as in bs(x, df=4).")
+    # Every coding spans the same columns, and gives the same test.
+    if (name == "C" and all(map(CODINGS.fullmatch, options))) or (name == "offset" and not options):
+        return Factor(text, inner, name)
+    if name in BASES and all(map(_BASIS_OPTION.fullmatch, options)) and len(tree.args) <= len(_POSITIONAL[name]) + 1:
+        given = dict(zip(_POSITIONAL[name], tree.args[1:], strict=False))
+        given |= {str(keyword.arg): keyword.value for keyword in tree.keywords}
+        return Factor(text, inner, name, {key: _number(value, text) for key, value in given.items()})
+    raise _bad_arguments(text)
+
+
+def _number(node: ast.expr, text: str) -> Option:
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise _bad_arguments(text) from None
+
+
+def _bad_arguments(text: str) -> ComparisonError:
+    return ComparisonError(f"The arguments of {text} are not allowed. Use plain numbers, as in bs(x, df=4).")

@@ -1,5 +1,6 @@
 """From the arguments of `compare` to fits, with their weights and clusters."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,17 +9,26 @@ import numpy as np
 
 from drmst.adapters.indexes import is_pandas
 from drmst.adapters.registry import to_fit
-from drmst.adapters.specifications import Custom, Regression, Specification, fit_together, is_table
+from drmst.adapters.specifications import (
+    Custom,
+    Nonlinear,
+    Regression,
+    Specification,
+    fit_together,
+    is_stated,
+    is_table,
+)
 from drmst.adapters.table import as_table
 from drmst.fit import Fit, as_numbers
-from drmst.messages import name_rows, suggest
+from drmst.messages import name_rows, some, suggest
+from drmst.models.families import get_family
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 
 def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any) -> list[Fit]:
     """Models that are not yet fitted share their complete rows."""
-    models = [Regression(model, family) if isinstance(model, str) else model for model in models]
+    models = _with_family(models, family)
     unfitted = [model for model in models if isinstance(model, Specification)]
     made: dict[int, Fit] = {}
     if unfitted and (is_table(data) or not all(isinstance(model, Custom) for model in unfitted)):
@@ -29,7 +39,38 @@ def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, clust
         groups = _codes(_by_row(cluster, "cluster", data, labels))
         frequencies = _frequencies(_by_row(weights, "weights", data, labels), labels)
         made = dict(zip(map(id, unfitted), fit_together(unfitted, data, groups, frequencies), strict=True))
-    return [made.get(id(model)) or _already_fitted(model, data, weights, cluster) for model in models]
+    fits = [made.get(id(model)) or _already_fitted(model, data, weights, cluster) for model in models]
+    if is_stated(family):
+        _refuse_unused_family(get_family(family).name, models, fits)
+    return fits
+
+
+def _with_family(models: Sequence[Any], family: Any) -> list[Any]:
+    """Beside a bare formula, which `family` is then meant for, a `Regression` keeps its default."""
+    beside_formula = any(isinstance(model, str) for model in models)
+
+    def given(model: Any) -> Any:
+        if isinstance(model, str):
+            return Regression(model, family)
+        takes = isinstance(model, Nonlinear) or (isinstance(model, Regression) and not beside_formula)
+        return replace(model, family=family) if takes and is_stated(family) and not is_stated(model.family) else model
+
+    return list(map(given, models))
+
+
+def _refuse_unused_family(name: str, models: Sequence[Any], fits: Sequence[Fit]) -> None:
+    own = [
+        get_family(model.family).name if isinstance(model, Nonlinear) else fit.family_name
+        for model, fit in zip(models, fits, strict=True)
+    ]
+    known = list(dict.fromkeys(filter(None, own)))
+    # A statsmodels fit may be a variant, such as "negbin(alpha=1)" or "gamma (-1 link)", or of grouped trials.
+    variants = {re.split(r"[ (\d]", other)[0].replace("binomial", "logit") for other in known}
+    if known and name not in (*known, *variants):
+        raise ComparisonError(
+            f"family={name!r} applies to none of the models, which have their own: {some(known)}. Remove it, or "
+            "give it to the model that should have it."
+        )
 
 
 def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> Fit:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.indexes import is_pandas, time_order, units
+from drmst.adapters.indexes import is_pandas, time_order, times_and_units
 from drmst.fit import Fit
 from drmst.messages import name_positions
 from drmst.numerics.compiled import Array
@@ -80,7 +80,7 @@ def _places(fits: Sequence[Fit]) -> tuple[Any, list[Array] | None]:
 
 def _spans(present: Array, labels: Any) -> Array:
     """For each model, the rows from its first loss to its last, within each unit of a panel."""
-    rows, order, unit = present.shape[1], time_order(labels), units(labels)
+    rows, order, unit = present.shape[1], time_order(labels), times_and_units(labels)[1]
     time = np.arange(rows) if order is None else np.argsort(order)
     unit = np.zeros(rows, int) if unit is None else unit
     inside = np.empty_like(present)

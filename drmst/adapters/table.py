@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,15 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.expressions import Expression, Need
-from drmst.adapters.indexes import is_pandas, is_time_index, time_order, units
+from drmst.adapters.disguises import refuse_disguised
+from drmst.adapters.expressions import Expression, Need, from_tree
+from drmst.adapters.indexes import as_times, is_pandas, order_of, times_and_units
+from drmst.adapters.lags import Lags
 from drmst.fit import as_numbers
 from drmst.messages import name_rows, suggest
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError, NotBatchable
 
-_CURRENCY = "$\u20ac\u00a3"
-LOOKS_NUMERIC = f"\\s*[-+\u2212(]?[{_CURRENCY}]?[\\d.,' \u00a0]*\\d[.,]?(?:[eE][-+]?\\d+)?\\s*[-%){_CURRENCY}]?\\s*"
+TIME_COLUMN = "<time>"  # the times of rows that are in order already, and keep other labels, such as a file's lines
+# By NumPy's letter for a type, or pandas' word for the objects in a column.
+_KINDS = {
+    **dict.fromkeys(("i", "u", "f", "floating", "integer", "mixed-integer-float", "decimal"), "numbers"),
+    **dict.fromkeys(("b", "boolean"), "booleans"),
+    **dict.fromkeys(("m", "M", "date", "datetime", "datetime64", "timedelta", "timedelta64", "period"), "times"),
+}
 
 
 def as_table(data: Any) -> Any:
@@ -66,9 +74,13 @@ class Sample:
                 raise ComparisonError(problem)
         self.shape = (len(self.table),) if self.framed else min(map(np.shape, self.table.values()), key=len)
         self.lagged = any(lag for _, lag in self.needs)
-        self.time_series = self.lagged or (self.framed and is_time_index(self.table.index))
-        self._order = time_order(self.table.index) if self.framed else None
-        self._units = self._lag_units() if self.lagged else None
+        times, units = times_and_units(self.table.index) if self.framed else (None, None)
+        self.time_series = self.lagged or times is not None
+        self._order = order_of(times, units)
+        self._lags = self._find_lags(times, units) if self.lagged else None
+        self._columns: dict[str, Any] = {}
+        self._kinds: dict[str, str] = {}
+        self._known_moments: dict[str, tuple[Array, Array, float]] = {}
         self.rows = self._complete_rows()
 
     @cached_property
@@ -102,14 +114,14 @@ class Sample:
 
     def raw(self, name: str, lag: int) -> Any:
         if self.framed:
-            return self.table[name].array[self._source(lag)]
+            return self._column(name).array[self._source(lag)]
         column = np.asarray(self.table[name])
         if column.shape[: len(self.shape)] != self.shape:
             raise ComparisonError(f"Column {name!r} has shape {column.shape}, which does not start with {self.shape}.")
         return column[(slice(None),) * (len(self.shape) - 1) + (self._source(lag),)]
 
     def is_text(self, name: str) -> bool:
-        return self.framed and name in self.table and self.table[name].dtype.kind not in "biufmM"
+        return self.framed and name in self.table and self._column(name).dtype.kind not in "biufmM"
 
     def numbers(self, name: str, lag: int) -> Array:
         """Shape (..., n), or (k, ..., n) for a column that is a matrix, so that the two broadcast."""
@@ -121,58 +133,47 @@ class Sample:
                 raise NotBatchable(f"Column {name!r} is not numeric. Labels need a data frame of one data set.")
             values = as_numbers(values, f"Column {name!r}")
             return np.moveaxis(values, -1, 0) if values.ndim > len(self.shape) else values
-        if values.dtype.kind in "mM":
-            return np.asarray((values - values.min()) / np.timedelta64(1, "D"))
-        if self.is_text(name):
-            import pandas as pd
-
-            if pd.api.types.infer_dtype(np.asarray(values)) not in (
-                "floating",
-                "integer",
-                "mixed-integer-float",
-                "boolean",
-                "decimal",
-            ):
-                self.refuse_numbers_as_text(name)
-                raise ComparisonError(f"Column {name!r} holds text, such as {values[0]!r}, where numbers are needed.")
+        if (kind := self._kind(name)) == "times":
+            return self._days(name, lag)
+        if kind == "labels":
+            refuse_disguised(name, self.table[name])
+            raise ComparisonError(f"Column {name!r} holds text, such as {values[0]!r}, where numbers are needed.")
         return np.asarray(values, float)
 
     def holds_labels(self, name: str) -> bool:
         """Whether a column stands for categories when it is used as it is."""
         if not self.is_text(name):
             return False
-        import pandas as pd
-
-        column = self.table[name]
-        if isinstance(column.dtype, pd.CategoricalDtype):
+        dtype = self._column(name).dtype
+        if dtype == "category" or str(dtype).startswith("dictionary"):
             return True
-        if pd.api.types.infer_dtype(column) not in ("string", "mixed", "mixed-integer"):
-            return False
-        self.refuse_numbers_as_text(name)
-        return True
+        if labels := self._kind(name) == "labels":
+            refuse_disguised(name, self.table[name])
+        return labels
 
-    def refuse_numbers_as_text(self, name: str) -> None:
-        """A column that is mostly numbers would otherwise become a dummy for each of them."""
-        text = self.table[name].dropna().astype(str)
-        distinct = text.drop_duplicates()
-        numeric = distinct.str.fullmatch(LOOKS_NUMERIC)
-        if len(distinct) == 0 or max(numeric.mean(), text.isin(distinct[numeric]).mean()) < 0.5:
-            return
-        stray = text[text.isin(distinct[~distinct.str.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")])]
-        where = (
-            f"{stray.iloc[0]!r} in {name_rows(stray.index)} is not a plain number"
-            if len(stray)
-            else "it is stored as text"
-        )
-        raise ComparisonError(
-            f"Column {name!r} looks numeric, but {where}. Correct it (a decimal comma, a unit, a code for "
-            f"missing), or write C({name}) if its values are categories."
-        )
+    def holds_booleans(self, name: str) -> bool:
+        return name in self.table and self._kind(name) == "booleans"
 
-    def evaluate(self, expression: Expression) -> Array:
-        values = expression.evaluate(self.numbers, self.raw)
+    def population(self, expression: Expression) -> tuple[Array, Array | None]:
+        """The values and weights on every row that has them, whatever else it lacks, as in statsmodels and R."""
+        sample = self
+        if len(self.index) < self.shape[-1]:
+            sample = Sample(self.table, expression.needs, self.groups, self.frequencies)
+            sample._known_moments = self._known_moments
+        values, weights = sample.compute(expression), sample.weights
+        if values.ndim == 1 and (defined := np.isfinite(values)).any():
+            return values[defined], None if weights is None else weights[defined]
+        return values, weights
+
+    def compute(self, expression: Expression) -> Array:
+        """The values on these rows, finite or not."""
+        values = expression.evaluate(self.numbers, self.raw, self._moments)
         if np.ndim(values) == 0:
             return np.full((*self.shape[:-1], len(self.index)), values)
+        return values
+
+    def evaluate(self, expression: Expression) -> Array:
+        values = self.compute(expression)
         if len(self.shape) == 1 and not np.isfinite(values.sum()):
             bad = ~np.isfinite(values).reshape(-1, len(self.index)).all(0)
             raise ComparisonError(
@@ -181,39 +182,87 @@ class Sample:
             )
         return values
 
-    def _lag_units(self) -> Array | None:
-        """What lags stay within: the units of a panel's index, or else the clusters."""
-        index = self.table.index if self.framed else None
-        found = self.groups if (panel := units(index)) is None else panel
-        several = index is not None and (index.nlevels > 1 or (is_time_index(index) and index.has_duplicates))
-        if found is None and several:
-            raise ComparisonError(
-                "lag() needs one series, with one row for each date. For a panel, pass cluster= with the unit."
+    def _column(self, name: str) -> Any:
+        """Looked up once, which in a small comparison saves a good part of the time."""
+        if name not in self._columns:
+            self._columns[name] = self.table[name]
+        return self._columns[name]
+
+    def _moments(self, node: ast.expr) -> tuple[Array, Array, float]:
+        if (text := ast.unparse(node)) not in self._known_moments:
+            values, weights = self.population(from_tree(node, text))
+            count = float(values.shape[-1] if weights is None else weights.sum())
+            mean = np.average(values, -1, weights, keepdims=True)
+            squares = count * np.average(np.square(values - mean), -1, weights, keepdims=True)
+            self._known_moments[text] = mean, squares, count
+        return self._known_moments[text]
+
+    def _kind(self, name: str) -> str:
+        """What a column holds: "numbers", "booleans", "times" or "labels"."""
+        if name not in self._kinds:
+            column = self._column(name) if self.framed else np.asarray(self.table[name])
+            kind = _KINDS.get(column.dtype.kind, "labels")
+            if kind == "labels" and self.framed and str(column.dtype) not in ("str", "string"):
+                import pandas as pd
+
+                kind = _KINDS.get(pd.api.types.infer_dtype(np.asarray(self._column(name).dropna())), "labels")
+            self._kinds[name] = kind
+        return self._kinds[name]
+
+    def _days(self, name: str, lag: int) -> Array:
+        """Durations in days, and dates in days since the first that the models use."""
+        import pandas as pd
+
+        times: Any = as_times(pd.Index(self.table[name]))
+        times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+        if times.dtype.kind == "M":
+            lags = {lag, *(back for other, back in self.needs if other == name)}
+            times = times - min(times[self._source(back)].min() for back in lags)
+        return np.asarray(times[self._source(lag)] / np.timedelta64(1, "D"))
+
+    def _find_lags(self, times: Any, units: Array | None) -> Lags:
+        """Lags stay within the units of a panel's index, or else the clusters."""
+        units = self.groups if units is None else units
+        if self.framed and times is None:
+            if TIME_COLUMN in self.table:
+                import pandas as pd
+
+                column = pd.Index(self.table[TIME_COLUMN])
+                times = column if (dates := as_times(column)) is None else dates
+            elif units is None and self.table.index.nlevels > 1:
+                raise ComparisonError(
+                    "lag() needs one series, with one row for each date. For a panel, pass cluster= with the unit."
+                )
+        lags = Lags(self.shape[-1], times, units, self.frequencies)
+        if lags.irregular:
+            self.note("The times are not evenly spaced, so lag() counts rows, however far apart they are.")
+        if lags.after_gaps.size:
+            self.note(
+                f"Periods are absent before {name_rows(self.table.index[lags.after_gaps])}. lag() does not step "
+                "over them, so the rows that need them were left out."
             )
-        return found
+        return lags
 
     def _earlier(self, lag: int) -> Array:
-        """For each position, that of the row `lag` steps before it, or -1."""
-        order = np.arange(self.shape[-1]) if self._order is None else self._order
-        if self._units is not None:
-            order = order[np.argsort(self._units[order], kind="stable")]
-        earlier = np.full(len(order), -1)
-        earlier[order[lag:]] = order[: max(len(order) - lag, 0)]
-        return earlier if self._units is None else np.where(self._units[earlier] == self._units, earlier, -1)
+        assert self._lags is not None
+        return self._lags.earlier(lag)
 
     def _source(self, lag: int) -> Array | slice:
-        if lag and isinstance(self.rows, slice) and self._units is None:
+        if lag and isinstance(self.rows, slice) and self._lags is not None and self._lags.adjacent:
             return slice(self.rows.start - lag, self.rows.stop - lag)
         return self._earlier(lag)[self.rows] if lag else self.rows
 
     def _complete_rows(self) -> Array | slice:
-        total, deepest = self.shape[-1], max((lag for _, lag in self.needs), default=0)
-        keep = self._earlier(deepest) >= 0 if deepest else np.ones(total, bool)
-        if deepest:
-            self.notes.append(f"{total - keep.sum():,} rows serve only as lags; both models start after them.")
+        total = self.shape[-1]
+        keep = np.ones(total, bool)
+        if self.lagged:
+            for lag in {lag for _, lag in self.needs if lag}:
+                keep &= self._earlier(lag) >= 0
+            present = total if self.frequencies is None else np.count_nonzero(self.frequencies)
+            self.notes.append(f"{present - keep.sum():,} rows serve only as lags; both models start after them.")
         missing, gaps = np.zeros(total, bool) if self.groups is None else self.groups < 0, []
         for name, lag in self.needs if len(self.shape) == 1 else ():
-            column = self.table[name]
+            column = self._column(name)
             absent: Any = (
                 np.asarray(column.isna())
                 if self.framed

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drmst.adapters import cells
+from drmst.adapters.table import TIME_COLUMN
 from drmst.messages import name_rows
 from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
@@ -34,7 +35,7 @@ def in_time_order(table: pd.DataFrame, when: pd.Series, clusters: pd.Series | No
             f"Times in {when.name!r} repeat in {name_rows(repeats)}. Keep one row for each, or for a panel add "
             "--cluster with the unit."
         )
-    return table.loc[when.sort_values(kind="stable").index]
+    return table.assign(**{TIME_COLUMN: when}).loc[when.sort_values(kind="stable").index]
 
 
 def times(name: str, column: pd.Series, decimal: str | None) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ Shared = TypeVar("Shared", Array, Array | None)
 
 WELL_CONDITIONED = 1e-4  # pivots above this lose at most four digits in the normal equations
 ALIASED = 1e-7  # the share of a column's length that earlier columns must leave unexplained
+PRECISE = 1e-6  # a column with this share unexplained keeps ten digits of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +87,16 @@ def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = N
     if not poor.any():
         return index
     columns, basis = design[poor], np.tile(np.eye(len(names)), (len(design), 1, 1))
-    noise = 1e-14 * np.sqrt(np.diagonal(index.gram[poor], 0, -2, -1))
-    if (columns[:, 0] == 1).all():  # centring is exact, so even a huge shift costs no digits
+    lengths = np.sqrt(np.diagonal(index.gram[poor], 0, -2, -1))
+    if centred := (columns[:, 0] == 1).all():  # centring is exact, so even a huge shift costs no digits
         means = columns[:, 1:].mean(-1)
         columns[:, 1:] -= means[..., None]
         basis[poor, 0, 1:] = -means
     triangle: Any = np.linalg.qr(columns.mT, "r")
     kept = list(range(len(names)))
-    noise = np.maximum(noise, ALIASED * np.linalg.norm(triangle, axis=-2))
+    # A shift is no part of a column's length, since dummies may add up to the constant.
+    spreads = np.linalg.norm(triangle, axis=-2) if centred else columns.std(-1) * np.sqrt(design.shape[-1])
+    noise = np.maximum((1e-14 if centred else 1e-11) * lengths, ALIASED * spreads)
     while (aliased := np.abs(np.diagonal(triangle, 0, -2, -1)) <= noise[:, kept]).all(0).any() and poor.all():
         first = aliased.all(0).argmax()
         triangle = np.linalg.qr(np.delete(triangle, first, -1), "r")
@@ -104,6 +108,30 @@ def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = N
     design, basis = design[:, kept].copy(), basis[:, kept][:, :, kept]
     design[poor], basis[poor] = change.mT @ columns[:, kept], basis[poor] @ change
     return Index(tuple(names[j] for j in kept), design, offset, basis)
+
+
+def loses_digits(index: Index, design: Array) -> bool:
+    """Whether some column of `design` (..., p, n), from which `index` was made, is almost all earlier columns."""
+    if index.basis is None:
+        return False
+    if len(index.names) < design.shape[-2]:
+        return True
+    with np.errstate(all="ignore"):
+        sizes = np.sqrt(np.vecdot(design, design) / design.shape[-1]).reshape(-1, len(index.names))
+        growth = sizes * np.abs(np.diagonal(index.basis, 0, -2, -1))
+    return bool(((growth > 1 / PRECISE) | (growth == 0)).any())
+
+
+def restate(index: Index, names: Sequence[str], columns: Array, triangle: Array) -> Index:
+    """`index`, made from `columns` (..., p, n), with the coefficients of the design `triangle`' @ `columns`."""
+    assert index.design is not None
+    columns, kept = columns.reshape(-1, *columns.shape[-2:]), [names.index(name) for name in index.names]
+    basis = np.tile(np.eye(len(kept)), (len(columns), 1, 1)) if index.basis is None else index.basis
+    by_kept = np.tile(np.eye(len(names))[kept], (len(columns), 1, 1))
+    for j in set(range(len(names))) - set(kept):
+        earlier = np.array(kept) < j
+        by_kept[..., j] = np.matvec(basis, replace(index, offset=None).regress(columns[:, j])) * earlier
+    return replace(index, basis=np.linalg.solve(by_kept @ triangle[:, kept], basis))
 
 
 def spans(outer: Index, inner: Index) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from drmst.adapters.coding import categories
 from drmst.adapters.expressions import Expression, Need
-from drmst.adapters.formulas import categories
 from drmst.adapters.table import Sample, as_table
 from drmst.fit import Fit, as_numbers
 from drmst.messages import some
@@ -16,6 +16,17 @@ from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 Bounds = Mapping[str, tuple[float | None, float | None]]
+
+
+class _Unstated(str):
+    """A default, told apart from the same word when the user writes it."""
+
+
+DEFAULT_FAMILY: str = _Unstated("gaussian")
+
+
+def is_stated(family: str | Family) -> bool:
+    return not isinstance(family, _Unstated)
 
 
 class Specification:

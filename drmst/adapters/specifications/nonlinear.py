@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from drmst.adapters.expressions import parse
-from drmst.adapters.specifications.base import Bounds, Specification, parameter_space, read_response
+from drmst.adapters.specifications.base import DEFAULT_FAMILY, Bounds, Specification, parameter_space, read_response
 from drmst.adapters.table import Sample
 from drmst.fit import Fit
 from drmst.messages import some
@@ -27,7 +27,7 @@ class Nonlinear(Specification):
     _: KW_ONLY
     start: Mapping[str, float]
     bounds: Bounds | None = None
-    family: str | Family = "gaussian"
+    family: str | Family = DEFAULT_FAMILY
     regulariser: Regulariser | None = None
     name: str | None = None
 
@@ -41,12 +41,12 @@ class Nonlinear(Specification):
         self._start, self._bounds = parameter_space(self.start, self.bounds)
         if unused := [name for name in self._start if (name, 0) not in self._curve.needs]:
             raise ComparisonError(f"start names {some(unused)}, which {self.formula!r} does not use.")
-        self._columns = sorted(need for need in self._curve.needs if need[0] not in self._start)
-        self.needs = {*self._response.needs, *self._columns}
+        self.needs = {*self._response.needs, *(need for need in self._curve.needs if need[0] not in self._start)}
+        self._curve, self._columns = self._curve.apart_from(self._start)
 
     def fit_sample(self, sample: Sample) -> Fit:
         y = read_response(self._response, self._family, sample)
-        columns = {f"{lag} {name}": sample.numbers(name, lag) for name, lag in self._columns}
+        columns = {f"{lag} {name}": sample.compute(part) for (name, lag), part in self._columns.items()}
         description = {"name": self.name or self.formula, "regulariser": self.regulariser, **sample.description}
         try:
             return fit_curve(self._family, y, self._evaluate, columns, self._start, self._bounds, **description)

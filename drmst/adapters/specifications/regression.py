@@ -2,16 +2,15 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from drmst.adapters.expressions import Expression, Need, parse
-from drmst.adapters.formulas import Formula, parse_formula
-from drmst.adapters.specifications.base import Specification, read_response
+from drmst.adapters.expressions import Need, parse
+from drmst.adapters.formulas import parse_formula
+from drmst.adapters.specifications.base import DEFAULT_FAMILY, Specification, read_response
 from drmst.adapters.table import Sample
 from drmst.fit import Fit
 from drmst.models.criterion import Regulariser
-from drmst.models.design import Index
 from drmst.models.families import get_family
 from drmst.models.families.base import Family
-from drmst.models.regression import fit_indexes, make_index
+from drmst.models.regression import fit_indexes
 from drmst.status import ComparisonError
 
 
@@ -20,7 +19,7 @@ class Regression(Specification):
     """A formula and a family. `offset` and `exposure` are expressions; `zero` is a formula such as "~ z"."""
 
     formula: str
-    family: str | Family = "gaussian"
+    family: str | Family = DEFAULT_FAMILY
     _: KW_ONLY
     offset: str | None = None
     exposure: str | None = None
@@ -52,7 +51,7 @@ class Regression(Specification):
         uses += [(offset, False) for offset in self._offsets]
         for formula in formulas:
             uses += [(offset, False) for offset in formula.offsets]
-            uses += [(factor.expression, factor.wrapper == "C({})") for term in formula.terms for factor in term]
+            uses += [(factor.expression, factor.wrapper == "C") for term in formula.terms for factor in term]
         labels, others = set[str](), set[str]()
         for expression, coded in uses:
             assert expression is not None
@@ -62,21 +61,14 @@ class Regression(Specification):
     def plain_columns(self, response: str) -> set[Need] | None:
         """The regressors, if the model is of `response` on columns as they stand, and None otherwise."""
         formula = self._formula
-        found = {
-            len(term) == 1 and term[0].wrapper == "{}" and term[0].expression.column for term in formula.terms if term
-        }
+        found = {len(term) == 1 and not term[0].wrapper and term[0].expression.column for term in formula.terms if term}
         plain = formula.response and formula.response.column == (response, 0) and not (formula.offsets or self._offsets)
         return {need for need in found if need} if plain and all(found) else None
 
     def fit_sample(self, sample: Sample) -> Fit:
         assert self._formula.response is not None
         y = read_response(self._formula.response, self._family, sample)
-        mean, notes = _index(self._formula, self._offsets, sample)
-        zero, zero_notes = (None, ()) if self._zero is None else _index(self._zero, [], sample)
+        mean, notes = self._formula.index(sample, self._offsets)
+        zero, zero_notes = (None, ()) if self._zero is None else self._zero.index(sample)
         description = {"name": self.name or self.formula, "notes": notes + zero_notes, **sample.description}
         return fit_indexes(self._family, y, mean, zero, regulariser=self.regulariser, **description)
-
-
-def _index(formula: Formula, offsets: list[Expression], sample: Sample) -> tuple[Index, tuple[str, ...]]:
-    parts = [sample.evaluate(offset) for offset in (*formula.offsets, *offsets)]
-    return make_index(*formula.design(sample), sum(parts[1:], parts[0]) if parts else None)

@@ -1,0 +1,141 @@
+"""How many periods lie between rows in time. The calendar is read from the times themselves."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from drmst.numerics.compiled import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DAY = 86_400.0  # seconds
+LONGEST_HOLIDAY = 7  # working days in a row
+HOLIDAY_SHARE = 0.1  # of all working days, at most
+LEAST_ADJACENT = 0.4  # if fewer rows than this share follow one tick after another, they are events, not a series
+_DATE_DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+def periods_between(times: pd.Index, linked: Array) -> Array | None:
+    """The periods from each row to the next, where `linked` says that the next is a later row of the same series.
+
+    Weekends, holidays and closing hours do not count. None if the times keep to no calendar.
+    """
+    import pandas as pd
+
+    if isinstance(times, pd.PeriodIndex):
+        if times.freqstr.lstrip("0123456789")[0] in "YAQMW":
+            steps = np.diff(times.asi8)[linked]
+            return steps // np.gcd.reduce(steps)
+        times = times.to_timestamp()
+    if times.dtype.kind in "iuf":
+        if (dates := _spelt_dates(times)) is None:
+            return _between_numbers(np.asarray(times - times.min(), float), linked)
+        times = dates
+    seconds = _seconds(times)
+    clock = _seconds(times.tz_localize(None)) if getattr(times, "tz", None) else seconds
+    gaps = np.diff(seconds)[linked]
+    step = _usual(gaps)
+    if step < 0.8 * DAY:
+        return _within_days(clock, gaps, step, linked)
+    if step < 3.5 * DAY:
+        days = np.diff(_working_days(np.rint(clock / DAY).astype(int)))[linked]
+        if days.all():
+            return _multiples(days, _usual(days), LEAST_ADJACENT)
+    return _multiples(gaps, step, LEAST_ADJACENT if step < 3.5 * DAY else 0)
+
+
+def _seconds(times: pd.Index) -> Array:
+    return (times.asi8 - times.asi8.min()) * (np.timedelta64(1, times.unit) / np.timedelta64(1, "s"))
+
+
+def _spelt_dates(numbers: pd.Index) -> pd.Index | None:
+    """Numbers such as 202401 or 20240131, or Unix times, as dates."""
+    import pandas as pd
+
+    low, high = numbers.min(), numbers.max()
+    layout = _DATE_DIGITS.get(len(digits := f"{low:.0f}"))
+    if layout and "1800" <= digits[:4] <= "2100" and (np.asarray(numbers) % 1 == 0).all():
+        dates = pd.to_datetime(numbers.astype("int64").astype(str), format=layout, errors="coerce")
+        if not dates.hasnans and (dates.strftime(layout).astype("int64") == numbers).all():
+            return dates
+    for unit, second in (("s", 1), ("ms", 1e3)):
+        if 1e8 * second < low <= high < 4e9 * second:
+            return pd.to_datetime(numbers, unit=unit)
+    return None
+
+
+def _between_numbers(values: Array, linked: Array) -> Array | None:
+    """Numbers may count days, or run like 20241 to 20244 for quarters and 2024.01 to 2024.12 for months."""
+    gaps = np.diff(values)[linked]
+    step = _usual(gaps)
+    if (counts := _multiples(gaps, step, LEAST_ADJACENT)) is None:
+        return None
+    ticks = np.rint(values / step).astype(int)
+    for positions in (_working_days(ticks), _open_ticks(ticks, 10), _open_ticks(ticks, 100)):
+        counts = np.clip(np.diff(positions)[linked], 1, counts)
+    return counts
+
+
+def _within_days(clock: Array, gaps: Array, step: float, linked: Array) -> Array | None:
+    """The hours in which there is never a row, such as a market's nights, do not count."""
+    slots, ticks = round(DAY / step), np.rint(clock / step).astype(int)
+    if slots <= DAY and abs(slots * step - DAY) < 1e-3 and clock.max() > DAY:
+        # A day starts after the longest pause in the times of day, or failing one, after the longest gap.
+        seen = np.unique(ticks % slots)
+        pauses = np.diff(seen, prepend=seen[-1] - slots)
+        start = seen[pauses.argmax()] if pauses.max() > 2 else ticks[1:][linked][gaps.argmax()]
+        days, slot = np.divmod(ticks - start, slots)
+        days = _working_days(days)
+        ticks_open = days * slots + slot
+        counts = np.diff(_open_ticks(ticks_open, slots))
+        # Summer time moves a session's hours in UTC, but whole sessions still follow each other.
+        sizes = np.bincount(np.unique(ticks_open) // slots)
+        whole = (sizes[days] == sizes.max()) & (sizes.max() < slots - 2)
+        counts[whole[1:] & whole[:-1] & (np.diff(days) == 1) & (counts <= 1 + 3600 / step)] = 1
+        over_closure = (counts > 0) & (counts < np.diff(ticks))
+        gaps = np.where(over_closure[linked], counts[linked] * step, gaps)
+    return _multiples(gaps, step, LEAST_ADJACENT)
+
+
+def _usual(gaps: Array) -> float:
+    """The shortest gap that is common, give or take the unequal lengths of months."""
+    gaps = np.sort(gaps)
+    ends = np.searchsorted(gaps, 1.2 * gaps, "right")
+    alike = ends - np.arange(len(gaps))
+    first = int(np.argmax(alike >= alike.max() / 2))
+    group = gaps[first : ends[first]]
+    middle = float(group[len(group) // 2])
+    return float(group.mean()) if middle > 27 * DAY else middle
+
+
+def _multiples(gaps: Array, step: float, least_adjacent: float) -> Array | None:
+    counts = np.maximum(np.rint(gaps / step), 1)
+    regular = np.mean(np.abs(gaps / step - counts) < 0.25) >= 0.9 and np.mean(counts == 1) >= least_adjacent
+    return np.minimum(counts, 2**31).astype(int) if regular else None
+
+
+def _working_days(days: Array) -> Array:
+    """Days numbered without weekends and holidays. Only a calendar that has weekends is taken to have holidays."""
+    distinct, which = np.unique(days, return_inverse=True)
+    steps = np.diff(_open_ticks(distinct, 7))
+    if (steps < np.diff(distinct)).any():
+        short = steps <= LONGEST_HOLIDAY + 1
+        if (steps[short] - 1).sum() <= HOLIDAY_SHARE * len(distinct) + LONGEST_HOLIDAY:
+            steps[short] = 1
+    return np.concatenate([[0], np.cumsum(steps)])[which]
+
+
+def _open_ticks(ticks: Array, cycle: int) -> Array:
+    """Ticks numbered without the places in the cycle that are closed, such as Saturday and Sunday among seven."""
+    distinct, which = np.unique(ticks, return_inverse=True)
+    turns, places = np.divmod(distinct, cycle)
+    counts = np.bincount(places, minlength=cycle)
+    typical = np.median(counts[counts > 0])
+    closed = (counts <= typical // 5) & (typical >= 2)
+    if typical < 5:  # in so few turns, a single place may be empty by chance
+        closed &= np.roll(closed, 1) | np.roll(closed, -1)
+    open_so_far = turns * (~closed).sum() + np.cumsum(~closed)[places]
+    return (open_so_far + np.cumsum(closed[places]))[which]
