@@ -56,6 +56,12 @@ def refuse_disguised(name: str, column: pd.Series) -> None:
         return found if common else []
 
     remedy = f"or write C({name if name.isidentifier() else f'`{name}`'}) if its values are categories."
+    # Two values are the same model as numbers or as categories.
+    if len(dates := mostly(_DATE, 0.7)) > 2:
+        raise ComparisonError(
+            f"Column {name!r} holds dates or times as text, such as {dates[0]!r}. For a trend, convert it to dates "
+            f"or to numbers, {remedy}"
+        )
     if mostly(_NUMERIC, 0.5):
         text = column.dropna().astype(str)
         stray = text[~text.str.fullmatch(_PLAIN)]
@@ -67,12 +73,6 @@ def refuse_disguised(name: str, column: pd.Series) -> None:
         raise ComparisonError(
             f"Column {name!r} looks numeric, but {where}. Correct it (a decimal comma, a unit, a code for "
             f"missing), {remedy}"
-        )
-    # Two values are the same model as numbers or as categories.
-    if len(dates := mostly(_DATE, 0.7)) > 2:
-        raise ComparisonError(
-            f"Column {name!r} holds dates or times as text, such as {dates[0]!r}. For a trend, convert it to dates "
-            f"or to numbers, {remedy}"
         )
     quantities = mostly(_QUANTITY, 0.5)
     units = Counter(re.sub(r"[-+\u2212\d.,\s]|s$", "", text.lower()) for text in quantities)

@@ -22,10 +22,10 @@ _FIELDS = {
     "j": (3, 1, 366),  # day of the year
     "t": (2, 0, 59),  # hours, minutes or seconds
 }
-_PERIODS_IN_YEAR = (1, 2, 4, 12, 52, 53, 365, 366)
+_PERIODS_IN_YEAR = (1, 2, 4, 12, 52, 53)
 _YEAR_FIRST = ("Ymd", "Ym", "Ydm")
 _YEAR_LAST = ("pY", *(date + "t" * parts for date in ("dmY", "mdY") for parts in range(4)))
-_LESS_DISTINCTIVE = ("ymd", "dmy", "mdy", "yp", "py", "y", "jY")
+_LESS_DISTINCTIVE = ("ymd", "dmy", "mdy", "yp", "py", "y", "jY", "Yj")
 _UNPADDED_PERIOD = r"(\d+[.,]|19\d\d|20\d\d)([1-9]\d?)$"  # 2024.9 and 2024.10, or 20249 and 202410
 
 
@@ -47,12 +47,15 @@ def times(name: str, column: pd.Series, decimal: str | None) -> pd.Series:
     if column.dtype.kind in "mM":
         return column
     text = column.astype(str)
-    if text.str.fullmatch(r"(0?[1-9]|1[0-2])[./-](1[5-9]|20)\d\d").all():  # 01.2000 is a month
+    if text.str.fullmatch(r"[1-4][./-](1[5-9]|20)\d\d").all():  # 1.2000 to 4.2000 are quarters
+        text = text.str[2:] + "Q" + text.str[0]
+    elif text.str.fullmatch(r"(0?[1-9]|1[0-2])[./-](1[5-9]|20)\d\d").all():  # 01.2000 is a month
         text = text.str.replace(r"(\d+)\D(\d+)", r"\2-\1", regex=True)
     elif marks := cells.decimal_marks(text):
         values = column if column.dtype.kind in "iuf" else cells.numbers(name, text, marks, decimal or ".")
-        _refuse_dates_as_numbers(name, text, values)
-        return text.astype("int64") if values.max() > 2**53 and text.str.fullmatch(r"1?\d{1,18}").all() else values
+        if values.max() > 2**53 and text.str.fullmatch(r"1?\d{1,18}").all():
+            return text.astype("int64")
+        return _numbers_as_times(name, text, values)
     text = text.str.replace(r"^[qQ]([1-4])[- /]?(\d{4})$", r"\2Q\1", regex=True)
     text = text.str.replace(r"^(\d{4})[- :]?[qQ]([1-4])$", r"\1Q\2", regex=True).str.replace(
         r"^(\d{4})[mM](\d\d?)$", r"\1-\2", regex=True
@@ -87,20 +90,22 @@ def times(name: str, column: pd.Series, decimal: str | None) -> pd.Series:
     return min(whole, key=lambda dates: _unevenness(dates.astype("int64").to_numpy(float)))
 
 
-def _refuse_dates_as_numbers(name: str, text: pd.Series, values: pd.Series) -> None:
-    """Numbers such as 31012024 or 01.24, whose order as numbers is not their order as dates."""
+def _numbers_as_times(name: str, text: pd.Series, values: pd.Series) -> pd.Series:
+    """Dates such as 240131 become a count of days or periods. Those that sort wrongly (310124) are refused."""
     numerals = text.drop_duplicates()
     numbers = values[numerals.index].to_numpy(float)
     if len(numerals) < 3 or not 0 <= numbers.min() <= numbers.max() < 1e14:
-        return
+        return values
     order = np.argsort(numbers)
-    dates = _as_dates(numerals.iloc[order], numbers[order])
-    if dates is not None and (wrong := np.flatnonzero(np.diff(dates) < 0)).size:
+    if (dates := _as_dates(numerals.iloc[order], numbers[order])) is None:
+        return values
+    if (wrong := np.flatnonzero(np.diff(dates) < 0)).size:
         first, second = numerals.iloc[order[wrong[0] : wrong[0] + 2]]
         raise ComparisonError(
             f"The time column {name!r} seems to hold dates written as numbers, and as numbers {first} would come "
             f"before {second}. Write dates as 2024-01-31, or number the times 1, 2, 3."
         )
+    return text.map(pd.Series(dates, numerals.iloc[order])) if np.diff(dates).all() else values
 
 
 def _as_dates(numerals: pd.Series, numbers: Array) -> Array | None:
@@ -142,10 +147,12 @@ def _read_layout(digits: Array, layout: str) -> Array | None:
         year = fields["Y"]
     else:  # the century turns so that the years lie closest together
         years = np.unique(fields["y"])
-        year = (fields["y"] - years[np.diff(years, prepend=years[-1] - 100).argmax()]) % 100
-    if "d" in fields:
-        return (year * 12 + fields["m"]) * 31 + fields["d"]
-    period = fields.get("p", fields.get("m", fields.get("j", np.ones(1))))
+        first = years[np.diff(years, prepend=years[-1] - 100).argmax()]
+        year = 2000 + first + (fields["y"] - first) % 100
+    if days := fields.keys() & {"d", "j"}:
+        months = (year - 1970) * 12 + fields.get("m", 1) - 1
+        return months.astype(int).astype("datetime64[M]").astype("datetime64[D]").astype(float) + fields[days.pop()]
+    period = fields.get("p", fields.get("m", np.ones(1)))
     return year * min(count for count in _PERIODS_IN_YEAR if count >= period.max()) + period
 
 

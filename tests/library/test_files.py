@@ -171,6 +171,8 @@ def test_months_are_ordered_or_refused(run, spelling, first):
         np.random.default_rng(0).integers(1, 9, N).cumsum(),
         pd.date_range("2001-01-01", periods=N, freq="B").strftime("%y%m%d"),
         pd.date_range("1995-01-01", periods=N, freq="MS").strftime("%Y.%m"),
+        pd.date_range("2000-11-01", periods=N).strftime("%Y%j"),
+        pd.period_range("1990Q1", periods=N, freq="Q").strftime("%q.%Y"),
     ],
     ids=lambda times: str(times[1]),
 )
@@ -250,6 +252,25 @@ def test_true_and_false_are_booleans(save, name, gap):
     read = read_table(save(df.assign(b=flags), name), Roles(["b", "y"], set()), ReadOptions()).table.b
     assert read.dtype.kind == "b"
     assert read.astype("boolean").array.equals(flags)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "cause"),
+    [("{} kg", "unit"), ("{}\u00a0\u00b0C", "unit"), ("2020-01-{}", "dates"), ("{}.01.2020", "dates")],
+)
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx", "data.parquet"])
+def test_quantities_and_dates_are_dummies_only_on_request(run, spelling, cause, name):
+    typed = df.assign(m=[spelling.format(10 + k % 12) for k in range(N)])
+    assert cause in run(typed, "y ~ x + m", name=name)
+    assert run(typed, "y ~ x + C(m)", name=name) == clean("y ~ x + C(m)", df.assign(m=np.arange(N) % 12))
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%Y%m", "%Y.%m", "%y%m", "%y%m%d", "%Y%m%d"])
+def test_a_lag_does_not_step_over_an_absent_month(run, spelling):
+    months = pd.date_range("2001-01-01", periods=N, freq="MS")
+    lagged = df.assign(before=df.y.shift().to_numpy()).drop(df.index[[0, 50, 51]])
+    typed = df.assign(t=months.strftime(spelling)).drop(df.index[50])
+    assert run(typed, "y ~ lag(y)", "--time", "t", "--tau", "0") == clean("y ~ before", lagged, tau=0)
 
 
 def test_parquet_keeps_nulls_and_dates(run):
