@@ -167,7 +167,7 @@ def test_wls_is_ols_on_whitened_rows(df):
     assert drmst.compare(*weighted).pvalue == approx(drmst.compare(*whitened).pvalue, rel=1e-8)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture  # anew for each test, since statsmodels 0.14.2 reshapes a series in place
 def series():
     e = np.random.default_rng(1).normal(size=302)
     return pd.Series(
