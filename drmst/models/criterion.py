@@ -14,10 +14,10 @@ from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, as_jet, variables
 from drmst.numerics.linalg import failed, whitener
 from drmst.numerics.newton import (
+    MAX_EVALUATIONS,
     TOLERANCE,
     Bounds,
     Evaluation,
-    Objective,
     Solution,
     held_on_bounds,
     holding,
@@ -30,7 +30,11 @@ from drmst.status import ComparisonError, Status, flag
 Regulariser = Callable[[Mapping[str, Any], int], Any]
 
 
-class Loss(Objective, Protocol):
+class Loss(Protocol):
+    def evaluate(self, params: Array) -> Evaluation: ...
+
+    def replications(self, which: Array) -> Self: ...
+
     def row_terms(self, params: Array) -> RowTerms: ...
 
     def take(self, rows: Array | slice) -> Self: ...
@@ -88,6 +92,7 @@ class Criterion:
     basis: Array | None = None
     regulariser: Regulariser | None = None
     tolerance: float = TOLERANCE
+    patience: int = MAX_EVALUATIONS
 
     @property
     def slopes(self) -> list[bool]:
@@ -100,6 +105,10 @@ class Criterion:
     def evaluate(self, params: Array) -> Evaluation:
         return self._regularised(self.loss.evaluate(params), params)
 
+    def is_surely_above(self, params: Array, ceiling: Array) -> bool:
+        alone = getattr(self.loss, "value", None)  # offered by a loss whose derivatives are costly
+        return alone is not None and self.regulariser is None and not (alone(params) <= ceiling).any()
+
     def replications(self, which: Array) -> Self:
         return replace(self, loss=self.loss.replications(which), basis=pick(self.basis, which))
 
@@ -107,7 +116,7 @@ class Criterion:
         """Minimise from `start` (r, p), leaving the `held` parameters where they are, and judge the end."""
         if held is not None:
             return replace(self, loss=self.loss.holding(held), bounds=holding(self.bounds, held, start)).descend(start)
-        solution = minimise(self, start, self.bounds, self.tolerance)
+        solution = minimise(self, start, self.bounds, self.tolerance, self.patience)
         return self.conclude(solution.params, self.loss.row_terms(solution.params), solution)
 
     def conclude(self, estimate: Array, terms: RowTerms, solution: Solution | None = None) -> Ending:

@@ -10,9 +10,8 @@ from drmst.models.design import pick
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, whitener
 from drmst.numerics.newton import holding, within
-from drmst.numerics.trust import MAX_STEPS, Approach, approach
+from drmst.numerics.trust import BOLD, CAUTIOUS, MAX_STEPS, Approach, approach
 
-BOLD, CAUTIOUS = 100.0, 0.3  # first steps, as multiples of the start
 CLEAR_GAIN = 20.0  # in the total loss, by the loss's unit: more than bending to a row or two can gain
 OTHER_STARTS = 160
 FINALISTS = 6

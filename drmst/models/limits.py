@@ -23,6 +23,7 @@ CERTAIN = 1e-6  # a row's loss, in nats, below which its outcome is predicted ex
 STRIDE = 3.0  # the factor by which a parameter is moved out or back
 STRIDES = 24
 CANDIDATES = 3
+PATIENCE = 40  # evaluations for refitting the others after a stride
 
 
 class Limit(NamedTuple):
@@ -77,7 +78,7 @@ def profiles(criterion: Criterion, estimate: Array) -> Limit:
     """For any loss: move the least determined parameter outwards, refitting the others, until nothing is gained."""
     point, held = estimate.copy(), np.zeros(estimate.shape, bool)
     for r in range(len(point)):
-        one = criterion.replications(np.array([r]))
+        one = replace(criterion.replications(np.array([r])), patience=PATIENCE)
         point[r : r + 1], held[r : r + 1] = _follow(one, estimate[r : r + 1])
     return Limit(point, held, held)
 
@@ -113,6 +114,8 @@ def _outcome(criterion: Criterion, point: Array, held: Array, j: int, slack: flo
 
     far = first = criterion.descend(point, held)
     for _ in range(STRIDES):
+        if far.status == Status.NOT_CONVERGED:
+            return None
         further = moved(far, STRIDE)
         gain = far.value - further.value
         if not gain > -slack or further.estimate[0, j] != STRIDE * far.estimate[0, j]:
@@ -126,7 +129,7 @@ def _outcome(criterion: Criterion, point: Array, held: Array, j: int, slack: flo
     for _ in range(STRIDES):
         if near.value > far.value + 10 * slack:
             return far.estimate, True
-        if not near.value > far.value - 10 * slack:
-            return (near.estimate, False) if np.isfinite(near.value) else None
+        if not near.value > far.value - 10 * slack or near.status == Status.NOT_CONVERGED:
+            return (near.estimate, False) if near.value < far.value - 10 * slack else None
         near = moved(near, 1 / STRIDE)
     return None

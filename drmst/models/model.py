@@ -14,6 +14,7 @@ from drmst.models.criterion import Criterion, Ending
 from drmst.models.design import Index
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.numerics.compiled import Array
+from drmst.numerics.trust import CAUTIOUS, approach
 from drmst.status import Status, flag
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Model(Criterion):
             end = self.conclude(self.start, solved) if solved else self.descend(self.start)
             running = None
             if not solved and ((status == Status.OK) & (end.status != Status.OK)).any():
-                end, running = self._seek_limits(end, np.asarray(status), description.get("kind"))
+                end, running = self._mend(end, np.asarray(status), description.get("kind"))
             params = self.parameters(end.estimate)
         status = flag(np.asarray(status), end.status != Status.OK, end.status)
         if running is not None and not self.batch_shape and status == Status.OK and running.any():
@@ -71,24 +72,27 @@ class Model(Criterion):
             **description,
         )
 
-    def _seek_limits(self, end: Ending, known: Array, kind: str | None) -> tuple[Ending, Array]:
-        """`end`, mended where its failure is an estimate at infinity, and the parameters that run off."""
+    def _mend(self, end: Ending, known: Array, kind: str | None) -> tuple[Ending, Array]:
+        """`end`, mended where the search went astray or an estimate is infinite, and the parameters that run off."""
         end, running = Ending(*map(np.array, end)), np.zeros_like(end.held)
         regression_of_probabilities = isinstance(self.loss, IndexLoss) and kind == "mass"
         doubtful = (known == Status.OK) & (end.status != Status.OK) & np.isfinite(end.estimate.sum(-1))
-        for find in [limits.saturation] * regression_of_probabilities + [limits.profiles]:
+        for find in [limits.saturation] * regression_of_probabilities + [_start_again, limits.profiles]:
             if not (which := np.flatnonzero(doubtful)).size:
                 break
             part = self.replications(which)
-            limit = find(part, np.where(np.isfinite(end.value)[:, None], end.estimate, self.start)[which])
+            afresh = ~np.isfinite(end.value) | (find is _start_again)
+            limit = find(part, np.where(afresh[:, None], self.start, end.estimate)[which])
             again = part.descend(limit.point, limit.held)
             # A limit in which every row is predicted exactly leaves nothing to test.
             vanished = limit.held.any(-1) & (np.abs(again.loss).max(-1) < limits.CERTAIN)
             again.status[vanished] = Status.DIVERGED
             settled = (again.status == Status.OK) | vanished
+            no_worse = ~(again.value > end.value[which] + limits.ARRIVED * (1 + np.abs(again.value)))
+            better = no_worse & (settled | (again.value < end.value[which]) & ~limit.held.any(-1))
             for whole, mended in zip((*end, running), (*again, limit.running), strict=True):
-                whole[which[settled]] = mended[settled]
-            doubtful[which[settled]] = False
+                whole[which[better]] = mended[better]
+            doubtful[which[better & settled]] = False
         return end, running
 
     def _limit_note(self, running: Array) -> str:
@@ -97,3 +101,9 @@ class Model(Criterion):
             f"No finite estimate of {some(names)} is best, as when a level has no events or there are no extra zeros. "
             "The loss has a limit, which is used, with the estimate treated as on a bound."
         )
+
+
+def _start_again(criterion: Criterion, start: Array) -> limits.Limit:
+    """In short steps, since a long one can land on a plateau that looks like a limit."""
+    nothing = np.zeros(start.shape, bool)
+    return limits.Limit(approach(criterion, start, criterion.bounds, CAUTIOUS, 60).params, nothing, nothing)

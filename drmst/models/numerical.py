@@ -71,6 +71,9 @@ class NumericalLoss:
     active: Array | None = None
     held: Array | None = None  # (r, p): parameters by which there is no need to differentiate
 
+    def value(self, params: Array) -> Array:
+        return self._mean(self._call(self.loss, params))
+
     def evaluate(self, params: Array) -> Evaluation:
         return self._terms(params, None).means
 

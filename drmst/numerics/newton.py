@@ -13,6 +13,7 @@ TOLERANCE = 1e-10
 STRICT = 1e-13  # for losses of any shape, whose error may be a large multiple of that square
 STATIONARY = 1e-9
 MAX_EVALUATIONS = 300
+CHECK_UP = 30  # a search that gains nothing in this many evaluations is given up
 
 Bounds = tuple[Array, Array]
 
@@ -27,6 +28,9 @@ class Evaluation(NamedTuple):
 class Objective(Protocol):
     def evaluate(self, params: Array) -> Evaluation: ...
 
+    def is_surely_above(self, params: Array, ceiling: Array) -> bool:
+        """Whether every value exceeds its ceiling, if that can be told for much less than an evaluation."""
+
     def replications(self, which: Array) -> Self: ...
 
 
@@ -37,7 +41,11 @@ class Solution(NamedTuple):
 
 
 def minimise(
-    objective: Objective, start: Array, bounds: Bounds | None = None, tolerance: float = TOLERANCE
+    objective: Objective,
+    start: Array,
+    bounds: Bounds | None = None,
+    tolerance: float = TOLERANCE,
+    patience: int = MAX_EVALUATIONS,
 ) -> Solution:
     """Descend from each row of `start` (r, p), within `bounds`. Whether it arrives is for `is_stationary` to say."""
     count, size = start.shape
@@ -47,12 +55,16 @@ def minimise(
     params, trial, step = start, start, np.zeros_like(start)
     length: Array
     value, before, length = np.full(count, np.inf), np.full(count, np.inf), np.ones(count)
+    earlier = value
     unit, grain, hessian = np.zeros(count), np.zeros(count), out.last_hessian.copy()
-    for evaluation in range(MAX_EVALUATIONS):
-        here = objective.evaluate(trial)
-        new_step, decrement = _newton_step(here, trial, bounds)
+    for evaluation in range(patience):
         # Close to the minimum, rounding in the value must not veto a good step.
         slack = 1e-12 * unit + 1e-14 * np.abs(value) + np.sqrt(grain * unit) / 30
+        while evaluation and length.min() > 1e-12 and objective.is_surely_above(trial, value + slack):
+            length = _shorten(length, params, step, bounds)
+            trial = within(params + length[:, None] * step, bounds)
+        here = objective.evaluate(trial)
+        new_step, decrement = _newton_step(here, trial, bounds)
         accepted = (here.value <= value + slack) & np.isfinite(decrement + here.value)
         if evaluation == 0:
             running = accepted
@@ -63,7 +75,9 @@ def minimise(
         params, step, hessian, value, unit, before, grain = choose(
             accepted, new, (params, step, hessian, value, unit, before, grain)
         )
-        stuck = (length < 1e-14) | (evaluation == MAX_EVALUATIONS - 1)
+        stuck = (length < 1e-14) | (evaluation == patience - 1)
+        if evaluation % CHECK_UP == 0:
+            stuck, earlier = stuck | (earlier - value < STATIONARY * unit), value
         finished = running & (stalled | stuck | (before <= tolerance * unit + grain))
         if finished.any():
             last = np.where((before <= STATIONARY * unit + grain)[:, None], step, 0.0)
@@ -77,8 +91,8 @@ def minimise(
         if left <= 0.6 * len(running):  # worth a copy of the data
             keep = np.flatnonzero(running)
             objective, bounds = objective.replications(keep), bounds_of(bounds, keep)
-            state = places, running, params, trial, step, hessian, value, before, length, unit, grain
-            places, running, params, trial, step, hessian, value, before, length, unit, grain = (
+            state = places, running, params, trial, step, hessian, value, before, length, unit, grain, earlier
+            places, running, params, trial, step, hessian, value, before, length, unit, grain, earlier = (
                 part[keep] for part in state
             )
     return out

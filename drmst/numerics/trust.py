@@ -11,6 +11,7 @@ from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, solve_whitened, whitener
 from drmst.numerics.newton import Bounds, Evaluation, Objective, bounds_of, choose, free_part, resolution, within
 
+BOLD, CAUTIOUS = 100.0, 0.3  # first steps, as multiples of the start
 HANDOVER = 1e-7  # on the decrement
 MAX_STEPS = 1000
 
