@@ -98,8 +98,8 @@ class Model(Criterion):
     def _limit_note(self, running: Array) -> str:
         names = [name for name, runs in zip(self.names, running, strict=True) if runs]
         return (
-            f"No finite estimate of {some(names)} is best, as when a level has no events or there are no extra zeros. "
-            "The loss has a limit, which is used, with the estimate treated as on a bound."
+            f"The estimate of {some(names)} runs to the end of its range, as when a level has no events or there are "
+            "no extra zeros. The loss's limit is used, and the estimate is treated as on a bound."
         )
 
 

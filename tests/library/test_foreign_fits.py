@@ -97,7 +97,7 @@ def test_a_level_with_no_events_gets_the_limit(df, kind):
     options = {"family": sm.families.Poisson()} if kind == "glm" else {}
     result = compare(*(getattr(smf, kind)(formula, df, **options).fit(disp=0) for formula in formulas))
     assert result.pvalue == approx(compare(*formulas, data=df, family=family).pvalue, rel=1e-4)
-    assert "No finite estimate" in result.summary()
+    assert "end of its range" in result.summary()
 
 
 def test_a_limit_does_not_excuse_an_unfinished_fit(df):

@@ -1,16 +1,22 @@
 """A formula and a family."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
 
 from drmst.adapters.expressions import Need, parse
 from drmst.adapters.formulas import parse_formula
 from drmst.adapters.specifications.base import DEFAULT_FAMILY, Specification, read_response
 from drmst.adapters.table import Sample
 from drmst.fit import Fit
+from drmst.messages import some
 from drmst.models.criterion import Regulariser
 from drmst.models.families import get_family
 from drmst.models.families.base import Family
+from drmst.models.limits import CERTAIN, at_infinity
 from drmst.models.regression import fit_indexes
+from drmst.numerics.compiled import Array
 from drmst.status import ComparisonError
 
 
@@ -71,4 +77,16 @@ class Regression(Specification):
         mean, notes = self._formula.index(sample, self._offsets)
         zero, zero_notes = (None, ()) if self._zero is None else self._zero.index(sample)
         description = {"name": self.name or self.formula, "notes": notes + zero_notes, **sample.description}
-        return fit_indexes(self._family, y, mean, zero, regulariser=self.regulariser, **description)
+        fit = fit_indexes(self._family, y, mean, zero, regulariser=self.regulariser, **description)
+        if fit.batch_shape or fit.kind != "mass" or not at_infinity(fit).any():
+            return fit
+        return fit.noting(*self._certain_levels(sample, fit.loss < CERTAIN))
+
+    def _certain_levels(self, sample: Sample, certain: Array) -> Iterator[str]:
+        """By the level's own name, since a base level has no coefficient."""
+        assert self._formula.response is not None
+        for name, lag in sorted(self.needs - self._formula.response.needs):
+            if sample.holds_labels(name) or name in self.label_columns:
+                values = np.asarray(sample.raw(name, lag)).astype(str)
+                if (levels := np.setdiff1d(values[certain], values[~certain])).size:
+                    yield f"Every row where {name} is {some(levels)} has one outcome, and is predicted exactly."
