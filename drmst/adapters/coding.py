@@ -137,9 +137,11 @@ def categories(expression: Expression, sample: Sample) -> pd.Categorical:
     import pandas as pd
 
     column = expression.bare.column
-    return pd.Categorical(
-        sample.evaluate(expression) if column is None else sample.raw(*column)
-    ).remove_unused_categories()
+    values = sample.evaluate(expression) if column is None else sample.raw(*column)
+    try:
+        return pd.Categorical(values).remove_unused_categories()
+    except TypeError:
+        raise ComparisonError(f"{expression.text} must hold one number or label a row, not {values[0]!r}.") from None
 
 
 def _levels(factor: Factor, sample: Sample) -> _Coding:
@@ -167,6 +169,8 @@ def _basis(factor: Factor, sample: Sample) -> list[Column]:
     text, options, x = factor.text, dict(factor.options or {}), sample.evaluate(factor.expression)
     if x.ndim > 1:
         raise ComparisonError(f"{text} needs one column, not a matrix.")
+    if factor.wrapper == "poly" and not options.get("degree", 1):
+        raise ComparisonError(f"{text} has no columns. Give it a degree from 1.")
     if options.get("raw") and factor.wrapper == "poly" and isinstance(degree := options.get("degree", 1), int):
         trees = [ast.BinOp(factor.expression.tree, ast.Pow(), ast.Constant(k + 1)) for k in range(degree)]
         powers = [from_tree(tree, text) for tree in trees]

@@ -73,7 +73,7 @@ class Expression:
     def is_condition(self) -> bool:
         """Whether its values are true and false."""
         node = _inside(self.tree, "lag", "I")
-        return isinstance(node, ast.Compare) or (isinstance(node, ast.BinOp) and type(node.op) in _CONNECTIVES)
+        return isinstance(node, ast.Compare) or _is_connective(node)
 
     def evaluate(self, numbers: Lookup, labels: Lookup | None = None, moments: Moments | None = None) -> Any:
         """`labels` looks up the columns that are compared with text; `moments` serves center and scale."""
@@ -102,6 +102,10 @@ class Expression:
             for name, lag in sorted(rest.needs)
             if name not in parameters
         }
+
+
+def _is_connective(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and type(node.op) in _CONNECTIVES
 
 
 def _inside(node: ast.expr, *functions: str) -> ast.expr:
@@ -186,6 +190,8 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup, moments: Mo
             return _ARITHMETIC[type(op)](inner(left), inner(right))
         case ast.BinOp(left, op, right) if type(op) in _CONNECTIVES:
             return _CONNECTIVES[type(op)](inner(left), inner(right)) * 1.0
+        case ast.Compare(left, _, rest) if any(map(_is_connective, (left, *rest))):
+            raise ComparisonError("Put each comparison beside & or | in brackets, as in I((x > 0) & (z > 0)).")
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(label))]) if name := _column_name(
             left
         ):

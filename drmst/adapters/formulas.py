@@ -21,7 +21,7 @@ from drmst.status import ComparisonError
 CODINGS = re.compile(
     r"(contr\.)?(treatment|sum|helmert|diff|poly)(\((\w+=)?(-?[\d.]+|True|False|'[^']*')?\))?", re.IGNORECASE
 )
-_BASIS_OPTION = re.compile(r"(\w+=)?(True|False|\d\d?|\[[-\d., ]*\])|(lower|upper)_bound=-?[\d.]+")
+_BASIS_OPTION = re.compile(r"(\w+=)?(True|False|TRUE|FALSE|\d\d?|\[[-\d., ]*\])|(lower|upper)_bound=-?[\d.]+")
 _POSITIONAL = {"poly": ("degree", "raw"), "bs": ("df", "knots", "degree"), "cr": ("df", "knots"), "cc": ("df", "knots")}
 
 
@@ -134,7 +134,7 @@ def _wrapped(tree: ast.expr, text: str) -> Factor:
 
 def _number(node: ast.expr, text: str) -> Option:
     try:
-        return ast.literal_eval(node)
+        return ast.literal_eval(ast.unparse(node).title())  # R writes TRUE
     except ValueError:
         raise _bad_arguments(text) from None
 

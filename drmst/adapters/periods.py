@@ -25,11 +25,12 @@ def periods_between(times: pd.Index, linked: Array) -> Array | None:
     """
     import pandas as pd
 
+    least = LEAST_ADJACENT
     if isinstance(times, pd.PeriodIndex):
         if times.freqstr.lstrip("0123456789")[0] in "YAQMW":
             steps = np.diff(times.asi8)[linked]
             return steps // np.gcd.reduce(steps)
-        times = times.to_timestamp()
+        times, least = times.to_timestamp(), 0
     if times.dtype.kind in "iuf":
         if (dates := _spelt_dates(times)) is None:
             return _between_numbers(np.asarray(times - times.min(), float), linked)
@@ -39,12 +40,12 @@ def periods_between(times: pd.Index, linked: Array) -> Array | None:
     gaps = np.diff(seconds)[linked]
     step = _usual(gaps)
     if step < 0.8 * DAY:
-        return _within_days(clock, gaps, step, linked)
+        return _multiples(_open_time(clock, gaps, step, linked), step, least)
     if step < 3.5 * DAY:
         days = np.diff(_working_days(np.rint(clock / DAY).astype(int)))[linked]
         if days.all():
-            return _multiples(days, _usual(days), LEAST_ADJACENT)
-    return _multiples(gaps, step, LEAST_ADJACENT if step < 3.5 * DAY else 0)
+            return _multiples(days, _usual(days), least)
+    return _multiples(gaps, step, least if step < 3.5 * DAY else 0)
 
 
 def _seconds(times: pd.Index) -> Array:
@@ -79,12 +80,12 @@ def _between_numbers(values: Array, linked: Array) -> Array | None:
     return counts
 
 
-def _within_days(clock: Array, gaps: Array, step: float, linked: Array) -> Array | None:
-    """The hours in which there is never a row, such as a market's nights, do not count."""
+def _open_time(clock: Array, gaps: Array, step: float, linked: Array) -> Array:
+    """The gaps without the hours in which there is never a row, such as a market's nights."""
     slots, ticks = round(DAY / step), np.rint(clock / step).astype(int)
     if slots <= DAY and abs(slots * step - DAY) < 1e-3 and clock.max() > DAY:
         # A day starts after the longest pause in the times of day, or failing one, after the longest gap.
-        seen = np.unique(ticks % slots)
+        seen = np.flatnonzero(np.bincount(ticks % slots))
         pauses = np.diff(seen, prepend=seen[-1] - slots)
         start = seen[pauses.argmax()] if pauses.max() > 2 else ticks[1:][linked][gaps.argmax()]
         days, slot = np.divmod(ticks - start, slots)
@@ -92,21 +93,21 @@ def _within_days(clock: Array, gaps: Array, step: float, linked: Array) -> Array
         ticks_open = days * slots + slot
         counts = np.diff(_open_ticks(ticks_open, slots))
         # Summer time moves a session's hours in UTC, but whole sessions still follow each other.
-        sizes = np.bincount(np.unique(ticks_open) // slots)
+        sizes = np.bincount(_distinct(ticks_open)[0] // slots)
         whole = (sizes[days] == sizes.max()) & (sizes.max() < slots - 2)
         counts[whole[1:] & whole[:-1] & (np.diff(days) == 1) & (counts <= 1 + 3600 / step)] = 1
         over_closure = (counts > 0) & (counts < np.diff(ticks))
         gaps = np.where(over_closure[linked], counts[linked] * step, gaps)
-    return _multiples(gaps, step, LEAST_ADJACENT)
+    return gaps
 
 
 def _usual(gaps: Array) -> float:
     """The shortest gap that is common, give or take the unequal lengths of months."""
     gaps = np.sort(gaps)
-    ends = np.searchsorted(gaps, 1.2 * gaps, "right")
-    alike = ends - np.arange(len(gaps))
-    first = int(np.argmax(alike >= alike.max() / 2))
-    group = gaps[first : ends[first]]
+    starts = np.flatnonzero(np.diff(gaps, prepend=-1))
+    ends = np.searchsorted(gaps, 1.2 * gaps[starts], "right")
+    first = np.argmax(ends - starts >= (ends - starts).max() / 2)
+    group = gaps[starts[first] : ends[first]]
     middle = float(group[len(group) // 2])
     return float(group.mean()) if middle > 27 * DAY else middle
 
@@ -117,9 +118,17 @@ def _multiples(gaps: Array, step: float, least_adjacent: float) -> Array | None:
     return np.minimum(counts, 2**31).astype(int) if regular else None
 
 
+def _distinct(ticks: Array) -> tuple[Array, Array]:
+    """The distinct ticks in order, and each tick's place among them. One series is in order already."""
+    if ((steps := np.diff(ticks)) < 0).any():
+        return np.unique(ticks, return_inverse=True)
+    new = np.concatenate([[True], steps > 0])
+    return ticks[new], np.cumsum(new) - 1
+
+
 def _working_days(days: Array) -> Array:
     """Days numbered without weekends and holidays. Only a calendar that has weekends is taken to have holidays."""
-    distinct, which = np.unique(days, return_inverse=True)
+    distinct, which = _distinct(days)
     steps = np.diff(_open_ticks(distinct, 7))
     if (steps < np.diff(distinct)).any():
         short = steps <= LONGEST_HOLIDAY + 1
@@ -130,7 +139,7 @@ def _working_days(days: Array) -> Array:
 
 def _open_ticks(ticks: Array, cycle: int) -> Array:
     """Ticks numbered without the places in the cycle that are closed, such as Saturday and Sunday among seven."""
-    distinct, which = np.unique(ticks, return_inverse=True)
+    distinct, which = _distinct(ticks)
     turns, places = np.divmod(distinct, cycle)
     counts = np.bincount(places, minlength=cycle)
     typical = np.median(counts[counts > 0])

@@ -13,6 +13,7 @@ from drmst.models.regression import MAX_PARAMETERS
 from drmst.status import ComparisonError
 
 MAX_ORDER = 12
+MAX_FACTORS = 32  # of one term
 MAX_PRODUCTS = 200_000  # of two lists of terms, whose products may be mostly the same
 Terms: TypeAlias = OrderedSet[Term]
 
@@ -24,7 +25,7 @@ def expand(text: str) -> Formula:
 class _BoundedOperators(DefaultOperatorResolver):
     @property
     def operators(self) -> list[Operator]:
-        own = {":": _interact, "*": _cross, "**": _power}
+        own = {":": _interact, "*": _cross, "**": _power, "/": _nest, "in": lambda inner, outer: _nest(outer, inner)}
         return [
             Operator(
                 usual.symbol,
@@ -50,7 +51,11 @@ def _interact(left: Terms, right: Terms) -> Terms:
         raise _too_many()
     products: dict[Term, None] = {}
     for first, second in itertools.product(left, right):
-        products[first * second] = None
+        products[product := first * second] = None
+        if len(product.factors) > MAX_FACTORS:
+            raise ComparisonError(
+                f"A term may be an interaction of at most {MAX_FACTORS} factors. Compute it as a column."
+            )
         if len(products) > MAX_PARAMETERS:
             raise _too_many()
     return OrderedSet(products)
@@ -58,6 +63,11 @@ def _interact(left: Terms, right: Terms) -> Terms:
 
 def _cross(left: Terms, right: Terms) -> Terms:
     return OrderedSet([*left, *right, *_interact(left, right)])
+
+
+def _nest(outer: Terms, inner: Terms) -> Terms:
+    common = Term(dict.fromkeys(factor for term in outer for factor in term.factors))
+    return OrderedSet([*outer, *_interact(OrderedSet([common]), inner)])
 
 
 def _power(base: Terms, exponent: Terms) -> Terms:

@@ -106,7 +106,14 @@ def test_the_left_side_is_arithmetic(left):
     assert log_likelihood(f"{left} ~ x", df) == approx(expected)
 
 
+@pytest.mark.parametrize("terms", ["I(x > 0 & binary)", "poly(x, 0)", "x | z", "lists", "(x + z)**v"])
+def test_what_has_no_clear_meaning_is_refused(terms):
+    with pytest.raises(ComparisonError):
+        Regression(f"y ~ {terms}").fit(df.assign(lists=[["a"], ["b"]] * 150))
+
+
 def test_spellings_from_r():
+    assert log_likelihood("y ~ poly(x, 2, raw=TRUE)", df) == approx(smf.ols("y ~ x + I(x**2)", df).fit().llf)
     expected = smf.ols("I(y - z) ~ C(level) * x", df).fit().llf
     for factor in ("factor", "as.factor"):
         assert log_likelihood(f"yield - z ~ {factor}(level) * x", df.assign(**{"yield": df.y})) == approx(expected)

@@ -94,6 +94,12 @@ def test_each_unit_of_a_panel_has_its_own_gaps(as_objects):
         Regression("y ~ lag(y)").fit(pd.concat([panel, panel[:1]]))
 
 
+def test_periods_are_a_calendar_however_few_are_present():
+    present = np.random.default_rng(0).random(300) < 0.38
+    for index in (days.to_period("D"), months):
+        assert losses(index, present) == approx(by_hand(present))
+
+
 def test_lags_under_weights():
     got = compare(FORMULA, "y ~ z", data=df, weights=1 * kept, tau=0)
     assert figures(got) == approx(figures(compare(FORMULA, "y ~ z", data=df[kept], tau=0)))
