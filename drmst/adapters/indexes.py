@@ -44,8 +44,9 @@ def as_times(values: pd.Index) -> pd.Index | None:
     objects = values.to_numpy(object, na_value=None)
     match pd.api.types.infer_dtype(objects):
         case "date" | "datetime" | "datetime64":
-            zone = getattr(first, "tzinfo", None)
-            return pd.to_datetime(objects, utc=True).tz_convert(zone)
+            if zone := getattr(first, "tzinfo", None):
+                return pd.to_datetime(objects, utc=True).tz_convert(zone)
+            return pd.DatetimeIndex(objects.astype("datetime64[us]"))  # nanoseconds reach back only to 1677
         case "timedelta" | "timedelta64":
             return pd.to_timedelta(objects)
         case "period":

@@ -15,7 +15,15 @@ DAY = 86_400.0  # seconds
 LONGEST_HOLIDAY = 7  # working days in a row
 HOLIDAY_SHARE = 0.1  # of all working days, at most
 LEAST_ADJACENT = 0.4  # if fewer rows than this share follow one tick after another, they are events, not a series
-_DATE_DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_DATE_DIGITS = {
+    5: ["%y%m%d"],
+    6: ["%Y%m", "%y%m%d"],
+    7: ["%Y%j"],
+    8: ["%Y%m%d"],
+    10: ["%Y%m%d%H"],
+    12: ["%Y%m%d%H%M"],
+    14: ["%Y%m%d%H%M%S"],
+}
 
 
 def periods_between(times: pd.Index, linked: Array) -> Array | None:
@@ -33,7 +41,7 @@ def periods_between(times: pd.Index, linked: Array) -> Array | None:
         times, least = times.to_timestamp(), 0
     if times.dtype.kind in "iuf":
         if (dates := _spelt_dates(times)) is None:
-            return _between_numbers(np.asarray(times - times.min(), float), linked)
+            return _between_numbers(np.asarray(times), linked)
         times = dates
     seconds = _seconds(times)
     clock = _seconds(times.tz_localize(None)) if getattr(times, "tz", None) else seconds
@@ -57,19 +65,22 @@ def _spelt_dates(numbers: pd.Index) -> pd.Index | None:
     import pandas as pd
 
     low, high = numbers.min(), numbers.max()
-    layout = _DATE_DIGITS.get(len(digits := f"{low:.0f}"))
-    if layout and "1800" <= digits[:4] <= "2100" and (np.asarray(numbers) % 1 == 0).all():
-        dates = pd.to_datetime(numbers.astype("int64").astype(str), format=layout, errors="coerce")
-        if not dates.hasnans and (dates.strftime(layout).astype("int64") == numbers).all():
-            return dates
+    digits = f"{high:.0f}"
+    for layout in _DATE_DIGITS.get(len(digits), ()) if (np.asarray(numbers) % 1 == 0).all() else ():
+        if "%y" in layout or "1800" <= digits[:4] <= "2100":
+            text = numbers.astype("int64").astype(str).str.zfill(6)
+            dates = pd.to_datetime(text, format=layout, errors="coerce")
+            if not dates.hasnans and (dates.strftime(layout) == text).all():
+                return dates
     for unit, second in (("s", 1), ("ms", 1e3)):
         if 1e8 * second < low <= high < 4e9 * second:
             return pd.to_datetime(numbers, unit=unit)
     return None
 
 
-def _between_numbers(values: Array, linked: Array) -> Array | None:
+def _between_numbers(numbers: Array, linked: Array) -> Array | None:
     """Numbers may count days, or run like 20241 to 20244 for quarters and 2024.01 to 2024.12 for months."""
+    values = (numbers - numbers.min()).astype(float)
     gaps = np.diff(values)[linked]
     step = _usual(gaps)
     if (counts := _multiples(gaps, step, LEAST_ADJACENT)) is None:
@@ -77,6 +88,10 @@ def _between_numbers(values: Array, linked: Array) -> Array | None:
     ticks = np.rint(values / step).astype(int)
     for positions in (_working_days(ticks), _open_ticks(ticks, 10), _open_ticks(ticks, 100)):
         counts = np.clip(np.diff(positions)[linked], 1, counts)
+    for power in range(7):  # a leap at every carry, as from 1155 to 1200, is in the spelling
+        carries = np.diff(numbers // 10**power)[linked] == 1
+        if carries.sum() > 1 and counts[carries].min() > 4:
+            counts[carries] = 1
     return counts
 
 

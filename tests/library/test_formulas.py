@@ -61,6 +61,8 @@ def test_drawn_formulas_have_the_likelihood_that_statsmodels_finds(seed):
     n, residuals = len(peer.endog), peer.endog - scaled @ params
     fit = Regression(formula).fit(data)
     assert (fit.nobs, fit.n_params) == (n, rank + 1), formula
+    if rank == len(params):
+        assert -fit.loss.sum() == approx(peer.fit().llf, rel=1e-8), formula
     assert fit.loss.sum() == approx(n / 2 * (np.log(2 * np.pi * np.mean(residuals**2)) + 1), rel=1e-8), formula
 
 

@@ -9,6 +9,7 @@ from pandas.tseries.holiday import USFederalHolidayCalendar
 from pytest import approx
 
 from drmst import ComparisonError, Regression, compare
+from drmst.adapters.table import TIME_COLUMN
 from drmst.cli import main
 from tests.samples import figures, table
 
@@ -100,6 +101,11 @@ def test_periods_are_a_calendar_however_few_are_present():
         assert losses(index, present) == approx(by_hand(present))
 
 
+def test_the_turn_of_an_hour_in_a_number_is_no_gap():
+    clock = pd.date_range("2020-01-01", periods=280, freq="5min").strftime("%H%M").astype(int)
+    assert Regression("y ~ lag(y)").fit(df[:280].assign(**{TIME_COLUMN: clock})).nobs == 279
+
+
 def test_lags_under_weights():
     got = compare(FORMULA, "y ~ z", data=df, weights=1 * kept, tau=0)
     assert figures(got) == approx(figures(compare(FORMULA, "y ~ z", data=df[kept], tau=0)))
@@ -114,6 +120,10 @@ def test_lags_under_weights():
         months.strftime("%Y%m"),
         months.strftime("%Y.%m"),
         days.strftime("%Y%m%d"),
+        days.strftime("%y%m%d"),
+        days.strftime("%Y%j"),
+        months.to_timestamp().strftime("%d/%m/%Y"),
+        months.to_timestamp().strftime("%m/%d/%Y"),
         1700 + np.arange(300),
         (1990 + np.arange(300) / 12).round(3),
         19401 + np.arange(300) // 4 * 10 + np.arange(300) % 4,
