@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from drmst import geometry, weighted_chi2
     from drmst.adapters.registry import register_adapter
-    from drmst.adapters.specifications import Custom, Nonlinear, Regression
+    from drmst.analysis.many import compare_many
+    from drmst.analysis.planning import power
+    from drmst.analysis.stability import subsamples, tau_sensitivity
     from drmst.api import compare
-    from drmst.comparison import Comparison
-    from drmst.fit import Fit
-    from drmst.many import compare_many
+    from drmst.core.fit import Fit
+    from drmst.core.status import ComparisonError, Status
     from drmst.models.criterion import Ridge
-    from drmst.planning import power
-    from drmst.stability import subsamples, tau_sensitivity
-    from drmst.status import ComparisonError, Status
+    from drmst.models.specifications import Custom, Nonlinear, Regression
+    from drmst.results.comparison import Comparison
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,15 +39,15 @@ __all__ = [
 # Names are loaded on first use, which keeps `import drmst` and `--help` instant.
 _HOMES = {
     "adapters.registry": ["register_adapter"],
-    "adapters.specifications": ["Custom", "Nonlinear", "Regression"],
+    "models.specifications": ["Custom", "Nonlinear", "Regression"],
     "api": ["compare"],
-    "comparison": ["Comparison"],
-    "fit": ["Fit"],
-    "many": ["compare_many"],
+    "results.comparison": ["Comparison"],
+    "core.fit": ["Fit"],
+    "analysis.many": ["compare_many"],
     "models.criterion": ["Ridge"],
-    "planning": ["power"],
-    "stability": ["subsamples", "tau_sensitivity"],
-    "status": ["ComparisonError", "Status"],
+    "analysis.planning": ["power"],
+    "analysis.stability": ["subsamples", "tau_sensitivity"],
+    "core.status": ["ComparisonError", "Status"],
 }
 
 

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.alignment import align, one_to_one
-from drmst.adapters.indexes import time_order
 from drmst.adapters.inputs import make_fits
-from drmst.adapters.specifications import DEFAULT_FAMILY
-from drmst.comparison import Comparison, evaluate
-from drmst.fit import Fit
-from drmst.messages import look_up
-from drmst.methods import METHODS
-from drmst.methods.contrast import Contrast
-from drmst.methods.penalties import PENALTIES
-from drmst.methods.results import Penalty
-from drmst.numerics.dependence import Dependence, choose_tau
-from drmst.refusals import refuse_effects_of_clusters, refuse_failure, refuse_too_few_rows
-from drmst.status import ComparisonError
+from drmst.core.dependence import Dependence, choose_tau
+from drmst.core.fit import Fit
+from drmst.core.indexes import time_order
+from drmst.core.messages import look_up
+from drmst.core.status import ComparisonError
+from drmst.inference.alignment import align, one_to_one
+from drmst.inference.contrast import Contrast
+from drmst.inference.methods import METHODS
+from drmst.inference.outcome import Penalty
+from drmst.inference.penalties import PENALTIES
+from drmst.models.specifications import DEFAULT_FAMILY
+from drmst.results.comparison import Comparison, evaluate
+from drmst.results.refusals import refuse_effects_of_clusters, refuse_failure, refuse_too_few_rows
 
 MAX_ADDED_ROWS = 2_000_000  # by repeating rows as their weights say
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drmst import weighted_chi2
+from drmst.core.status import ComparisonError
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
 
 MAX_DIMENSION = 2000  # of L_A or L_B
 MAX_PAIRS = 100  # canonical pairs, in a search for c1*

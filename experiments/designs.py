@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, get_type_hints
 
-from drmst.adapters.alignment import align
-from drmst.adapters.specifications import Regression, Specification, fit_together
-from drmst.fit import Fit
-from drmst.messages import suggest
-from drmst.status import NotBatchable
+from drmst.core.fit import Fit
+from drmst.core.messages import suggest
+from drmst.core.status import NotBatchable
+from drmst.inference.alignment import align
+from drmst.models.specifications import Regression, Specification, fit_together
 from experiments import ExperimentError
 from experiments.dgps.base import Data, Process
 from experiments.plugins.analyses import FunctionPair

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from drmst.methods import METHODS, takes_penalty
+from drmst.inference.methods import METHODS, takes_penalty
 from experiments.rates import bin_edges, histogram_quantile, histogram_rank
 
 

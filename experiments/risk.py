@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from drmst.api import make_contrast
-from drmst.status import Status
+from drmst.core.status import Status
 from experiments import ExperimentError
 from experiments.designs import Pair
 from experiments.dgps.base import Data, Process

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from drmst.reporting import markup
+from drmst.results import markup
 from experiments.labels import value_text
 from experiments.performance import entrants, grid_dims, size_adjusted_power
 from experiments.rates import rate_mcse

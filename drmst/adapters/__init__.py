@@ -1,1 +1,1 @@
-"""Adapters turn what users have (formulas, tables, files, fitted results) into fits."""
+"""Another library's result, or arrays, into a fit."""

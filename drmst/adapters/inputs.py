@@ -7,9 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.indexes import is_pandas
 from drmst.adapters.registry import to_fit
-from drmst.adapters.specifications import (
+from drmst.core.fit import Fit, as_numbers
+from drmst.core.indexes import is_pandas
+from drmst.core.messages import name_rows, some, suggest
+from drmst.core.status import ComparisonError
+from drmst.formulas.sample import as_table
+from drmst.models.families import get_family
+from drmst.models.specifications import (
     Custom,
     Nonlinear,
     Regression,
@@ -18,12 +23,7 @@ from drmst.adapters.specifications import (
     is_stated,
     is_table,
 )
-from drmst.adapters.table import as_table
-from drmst.fit import Fit, as_numbers
-from drmst.messages import name_rows, some, suggest
-from drmst.models.families import get_family
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
 
 
 def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any) -> list[Fit]:

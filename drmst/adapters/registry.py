@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from drmst.adapters.indexes import is_pandas
-from drmst.fit import Fit
-from drmst.status import ComparisonError
+from drmst.core.fit import Fit
+from drmst.core.indexes import is_pandas
+from drmst.core.status import ComparisonError
 
 _ADAPTERS: dict[type, Callable[[Any], Fit]] = {}
 

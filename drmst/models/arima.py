@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drmst.models.design import linear_index, spans
+from drmst.formulas.design import linear_index, spans
 from drmst.numerics.compiled import Array
 
 

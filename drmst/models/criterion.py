@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from drmst.models.design import pick
+from drmst.core.status import ComparisonError, Status, flag
+from drmst.formulas.design import pick
 from drmst.models.index_loss import RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, as_jet, variables
@@ -25,7 +26,6 @@ from drmst.numerics.newton import (
     minimise,
     without,
 )
-from drmst.status import ComparisonError, Status, flag
 
 Regulariser = Callable[[Mapping[str, Any], int], Any]
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from drmst.formulas.design import pick
 from drmst.models.criterion import Criterion
-from drmst.models.design import pick
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, whitener
 from drmst.numerics.newton import holding, within

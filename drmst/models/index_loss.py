@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drmst.models.design import Index, pick
+from drmst.formulas.design import Index, pick
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet
 from drmst.numerics.linalg import block_diagonal, cross_sums

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.core.status import Status
 from drmst.models.criterion import Criterion, Ending
 from drmst.models.index_loss import IndexLoss
 from drmst.numerics.compiled import Array
 from drmst.numerics.newton import convex_whitener, free_part, minimise, within, without
-from drmst.status import Status
 
 SATURATED = 1e-10  # the curvature, by an index of mean square 1, below which a direction is flat
 ARRIVED = 1e-7  # the most that moving a parameter further out may gain, in the loss's unit

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.fit import Fit
-from drmst.messages import some
+from drmst.core.fit import Fit
+from drmst.core.messages import some
+from drmst.core.status import Status, flag
+from drmst.formulas.design import Index
 from drmst.models import limits
 from drmst.models.criterion import Criterion, Ending
-from drmst.models.design import Index
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.trust import CAUTIOUS, approach
-from drmst.status import Status, flag
 
 if TYPE_CHECKING:
     from drmst.models.families.base import Family

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.formulas.design import Index, spans
 from drmst.models.arima import Arima, Lags
-from drmst.models.design import Index, spans
 from drmst.models.families.base import FixedDispersion
 from drmst.models.families.zeros import Hurdle, ZeroInflated
 from drmst.models.index_loss import IndexLoss

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.core.status import Status, flag
+from drmst.formulas.design import Index, constant_index, pick
 from drmst.models.criterion import Regulariser
 from drmst.models.curve_search import search
-from drmst.models.design import Index, constant_index, pick
 from drmst.models.families import FAMILIES
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
@@ -22,7 +23,6 @@ from drmst.models.regression import check_response, family_loss, fit_indexes, in
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.jet import Jet, Rules, as_jet, variables
 from drmst.numerics.newton import STRICT, Evaluation
-from drmst.status import Status, flag
 
 Curve = Callable[[Mapping[str, Any]], Any]  # of the columns and the parameters, by name
 

@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.core.status import ComparisonError, Status
+from drmst.formulas.design import check_size, pick
 from drmst.models.criterion import Regulariser
-from drmst.models.design import pick
 from drmst.models.index_loss import RowTerms
 from drmst.models.model import Model
-from drmst.models.regression import check_size
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, unit_diagonal, whitener
 from drmst.numerics.newton import STRICT, Evaluation, without
-from drmst.status import ComparisonError, Status
 
 Function = Callable[[Array], Array]
 

@@ -1,16 +1,16 @@
 """Regressions of any family, from arrays."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from drmst.fit import NOT_LIKELIHOODS, Fit
-from drmst.messages import name_positions, some
+from drmst.core.fit import NOT_LIKELIHOODS, Fit
+from drmst.core.messages import name_positions
+from drmst.core.status import ComparisonError, Status, flag
+from drmst.formulas.design import Index, check_size
 from drmst.models.criterion import Regulariser
-from drmst.models.design import Index, linear_index
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss
 from drmst.models.linear import solve_linear
@@ -18,28 +18,6 @@ from drmst.models.model import Model
 from drmst.models.separation import explain_separation, is_separated
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
-from drmst.status import ComparisonError, Status, flag
-
-MAX_PARAMETERS = 2000
-
-
-def make_index(design: Array, names: Sequence[str], offset: Array | None = None) -> tuple[Index, tuple[str, ...]]:
-    """An index on `design` (..., p, n), and a note if columns had to go."""
-    with np.errstate(all="ignore"):
-        index = linear_index(stacked(design, 2), tuple(names), None if offset is None else stacked(offset, 1))
-    dropped = [name for name in names if name not in index.names] if len(index.names) < len(names) else []
-    note = f"Dropped and not counted, being aliased (a combination of earlier columns): {some(dropped)}."
-    return index, (note,) if dropped else ()
-
-
-def check_size(parameters: int, rows: int) -> None:
-    if parameters >= rows:
-        raise ComparisonError(
-            f"A model has {parameters} parameters but only {rows} rows. It needs more rows than parameters: "
-            "add data or remove terms."
-        )
-    if parameters > MAX_PARAMETERS:
-        raise ComparisonError(f"A model has {parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. Remove terms.")
 
 
 def fit_indexes(family: Family, y: Array, mean: Index, zero: Index | None = None, **options: Any) -> Fit:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from drmst.fit import Fit
-from drmst.messages import some
-from drmst.models.design import Index, linear_index
+from drmst.core.fit import Fit
+from drmst.core.messages import some
+from drmst.formulas.design import Index, linear_index
 from drmst.models.limits import CERTAIN
 from drmst.numerics.compiled import Array
 

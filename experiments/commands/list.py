@@ -1,7 +1,7 @@
 import textwrap
 from argparse import Namespace
 
-from drmst.methods import METHODS
+from drmst.inference.methods import METHODS
 from experiments.config.catalogue import GROUPS, Catalogue
 from experiments.designs import Source
 from experiments.plugins.loading import add_to_path

@@ -7,9 +7,9 @@ import numpy as np
 import yaml
 
 from drmst.api import make_contrast
-from drmst.messages import look_up, suggest
-from drmst.refusals import refuse_failure
-from drmst.status import ComparisonError
+from drmst.core.messages import look_up, suggest
+from drmst.core.status import ComparisonError
+from drmst.results.refusals import refuse_failure
 from experiments import ExperimentError
 from experiments.config.catalogue import as_typed
 from experiments.plan import Plan

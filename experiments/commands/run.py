@@ -1,7 +1,7 @@
 import shlex
 from argparse import Namespace
 
-from drmst.reporting.markup import text_table
+from drmst.results.markup import text_table
 from experiments.config.catalogue import Catalogue, as_typed
 from experiments.config.resolve import Settings, resolve
 from experiments.plan import PILOT_REPLICATIONS, Plan

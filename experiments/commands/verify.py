@@ -3,7 +3,7 @@ from argparse import Namespace
 
 import pandas as pd
 
-from drmst.reporting.markup import markdown_table
+from drmst.results.markup import markdown_table
 from experiments import ExperimentError
 from experiments.commands.run import MACHINE_KEYS, reproducing_command, show_instead
 from experiments.config.catalogue import Catalogue

@@ -16,7 +16,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from drmst.messages import suggest
+from drmst.core.messages import suggest
 from experiments import ExperimentError
 from experiments.grid import MAX_CELLS
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from drmst.messages import suggest
+from drmst.core.messages import suggest
 from experiments import ExperimentError
 from experiments.values import check, file_name
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from drmst.messages import look_up, suggest
+from drmst.core.messages import look_up, suggest
 from experiments import ExperimentError
 from experiments.config.catalogue import GROUPS, Catalogue, as_typed, parse_value, quoted
 from experiments.config.study import STUDY_KEYS, StudyConfig, Typed

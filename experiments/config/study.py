@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from drmst.messages import look_up, suggest
-from drmst.methods import METHODS, takes_penalty
+from drmst.core.messages import look_up, suggest
+from drmst.inference.methods import METHODS, takes_penalty
 from experiments import ExperimentError
 from experiments.config.catalogue import Catalogue
 from experiments.config.figures import check_figures

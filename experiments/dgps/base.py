@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.specifications import Regression
-from drmst.adapters.table import Sample
+from drmst.core.status import Status
+from drmst.formulas.sample import Sample
+from drmst.models.specifications import Regression
 from drmst.numerics.compiled import Array
-from drmst.status import Status
 from experiments.streams import block_size
 
 Data = Mapping[str, Array]  # each (replications, n), or (replications, n, k) for several regressors

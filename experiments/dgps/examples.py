@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from scipy import special
 
-from drmst.adapters.expressions import parse
+from drmst.formulas.expressions import parse
 from drmst.numerics.compiled import Array
 from experiments.dgps.base import Data, linear_risk, plain_regressors, quadrature_risk
 from experiments.dgps.series import SeriesProcess

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from drmst.messages import look_up
-from drmst.reporting.style import lay_out_once, render, style
+from drmst.core.messages import look_up
+from drmst.results.style import lay_out_once, render, style
 from experiments.figures import error_rates, ratio_rule
 from experiments.figures.common import Drawing, Drawn
 from experiments.figures.league import league

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 from matplotlib.figure import Figure
 
-from drmst.reporting.style import literal
+from drmst.results.style import literal
 from experiments.labels import SYMBOLS, value_text
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from scipy import special
 
-from drmst.reporting.style import REFERENCE, literal
+from drmst.results.style import REFERENCE, literal
 from experiments.figures.common import Drawn
 from experiments.figures.lines import axis_label, draw_lines, lay_out, rate_curves
 from experiments.rates import bin_edges, histogram_quantile

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from drmst.reporting.style import COLOURS, REFERENCE, literal, panels
+from drmst.results.style import COLOURS, REFERENCE, literal, panels
 from experiments.figures.common import Drawn, add_legend
 from experiments.performance import entrants, grid_dims, size_adjusted_power
 from experiments.rates import rate_mcse

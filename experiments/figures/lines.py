@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from drmst.reporting.style import literal, panels, series_style
+from drmst.results.style import literal, panels, series_style
 from experiments import ExperimentError
 from experiments.figures.common import Drawn, add_legend, setting_text
 from experiments.labels import NAMES, SYMBOLS, value_text

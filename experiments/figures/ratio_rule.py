@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from drmst import geometry
-from drmst.reporting.style import COLOURS, REFERENCE, panels, series_style
+from drmst.results.style import COLOURS, REFERENCE, panels, series_style
 from experiments.figures.common import Drawing, Drawn, add_legend, setting_text
 from experiments.figures.lines import Layout, draw_lines
 from experiments.rates import wilson

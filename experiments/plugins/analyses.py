@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.alignment import align
 from drmst.adapters.registry import to_fit
-from drmst.comparison import Comparison
-from drmst.fit import Fit
-from drmst.methods.contrast import Contrast
-from drmst.methods.results import Method, Options, Outcome
+from drmst.core.fit import Fit
+from drmst.core.status import NotBatchable
+from drmst.inference.alignment import align
+from drmst.inference.contrast import Contrast
+from drmst.inference.outcome import Method, Options, Outcome
 from drmst.numerics.compiled import Array
-from drmst.status import NotBatchable
+from drmst.results.comparison import Comparison
 from experiments.dgps.base import Data
 from experiments.plugins.loading import is_batched
 

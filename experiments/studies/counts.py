@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from drmst.comparison import Comparison
-from drmst.diagnostics import SHORT_SAMPLE, repairs, rows_per_parameter
+from drmst.core.status import Status
 from drmst.numerics.compiled import Array
-from drmst.status import Status
+from drmst.results.comparison import Comparison
+from drmst.results.diagnostics import SHORT_SAMPLE, repairs, rows_per_parameter
 
 REPAIRS = ("semidefinite", "bartlett", "equal_losses")
 _SMALL = [0, 1e-6, 1e-5, 1e-4, 2e-4, 5e-4]

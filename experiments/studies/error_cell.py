@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drmst.api import make_contrast
-from drmst.comparison import Comparison, evaluate
-from drmst.methods.contrast import Contrast
+from drmst.core.status import EXPLANATIONS, NotBatchable, Status
+from drmst.inference.contrast import Contrast
 from drmst.numerics.compiled import Array
-from drmst.status import EXPLANATIONS, NotBatchable, Status
+from drmst.results.comparison import Comparison, evaluate
 from experiments.designs import Pair
 from experiments.dgps.base import Data, Process
 from experiments.plugins.randomness import StrayRandomness, repeatable

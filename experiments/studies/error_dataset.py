@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from drmst.status import Status
+from drmst.core.status import Status
 from experiments.grid import storable
 from experiments.rates import rate_mcse, wilson
 from experiments.risk import Gap

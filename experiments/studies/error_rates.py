@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.messages import look_up, suggest
-from drmst.methods import METHODS, takes_penalty
-from drmst.methods.penalties import PENALTIES
+from drmst.core.messages import look_up, suggest
+from drmst.inference.methods import METHODS, takes_penalty
+from drmst.inference.penalties import PENALTIES
 from experiments import ExperimentError
 from experiments.designs import Source, make_pair
 from experiments.grid import Grid, as_list, distinct

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import numpy as np
 
 from drmst import geometry
-from drmst.messages import suggest
+from drmst.core.messages import suggest
 from drmst.numerics.compiled import Array
 from experiments import ExperimentError
 from experiments.grid import Grid, is_tie

@@ -1,7 +1,7 @@
 """A deliberately wrong test, which the pass rules must catch."""
 
 import drmst
-from drmst.methods.results import normal_pvalue
+from drmst.inference.outcome import normal_pvalue
 from drmst.numerics.compiled import Array
 from experiments import batched
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from drmst.adapters.specifications import Regression
 from drmst.api import make_contrast
-from drmst.comparison import evaluate
 from drmst.models.criterion import Ridge
+from drmst.models.specifications import Regression
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import block_diagonal, whitener
+from drmst.results.comparison import evaluate
 from experiments.dgps import regression
 from experiments.streams import digest, generator
 from experiments.tally import Map

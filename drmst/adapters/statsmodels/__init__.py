@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from drmst.adapters.indexes import is_time_index
 from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs, lineage, no_row_likelihood
 from drmst.adapters.statsmodels.regressions import TRANSLATORS, Translator, fit_translation, log_likelihood
 from drmst.adapters.statsmodels.state_space import fit_state_space
-from drmst.fit import Fit
-from drmst.status import ComparisonError, Status
+from drmst.core.fit import Fit
+from drmst.core.indexes import is_time_index
+from drmst.core.status import ComparisonError, Status
 
 NEAR_OPTIMUM = 0.5  # the most that polishing may add to the log-likelihood: a move of one standard error
 

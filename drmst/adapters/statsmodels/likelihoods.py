@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.core.status import ComparisonError
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
 
 KINDS = {"DiscreteModel": "mass", "OrderedModel": "mass", "MarkovSwitching": "density", "TLinearModel": "density"}
 

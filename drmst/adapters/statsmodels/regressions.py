@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.core.status import ComparisonError, Status
+from drmst.formulas.design import Index, check_size, make_index
 from drmst.models.arima import Arima, Lags
-from drmst.models.design import Index
 from drmst.models.families import FAMILIES
 from drmst.models.families.base import Derived, Family, FixedDispersion, Relinked
 from drmst.models.families.categorical import Binomial
 from drmst.models.families.counts import GeneralisedPoisson, NegativeBinomial
 from drmst.models.families.zeros import Hurdle, ZeroInflated
-from drmst.models.regression import check_size, fit_indexes, make_index
+from drmst.models.regression import fit_indexes
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet
-from drmst.status import ComparisonError, Status
 
 
 @dataclass

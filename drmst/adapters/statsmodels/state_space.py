@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from drmst.adapters.statsmodels.likelihoods import guarded_losses
-from drmst.fit import Fit
+from drmst.core.fit import Fit
+from drmst.core.status import ComparisonError
 from drmst.models.arima import Arima, Lags
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
-from drmst.status import ComparisonError
 
 VARIANCES = ("sigma2", "var.")
 FREE_OF_UNITS = ("ar.", "ma.", "frequency.", "damping.")

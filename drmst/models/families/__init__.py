@@ -2,13 +2,13 @@
 
 from scipy import special
 
-from drmst.messages import look_up
+from drmst.core.messages import look_up
+from drmst.core.status import ComparisonError
 from drmst.models.families.base import Family
 from drmst.models.families.categorical import Logit, Multinomial, Ordered, Probit
 from drmst.models.families.continuous import Gamma, Gaussian, InverseGaussian, LeastSquares, Lognormal
 from drmst.models.families.counts import NegativeBinomial, Poisson
 from drmst.models.families.zeros import Hurdle, ZeroInflated
-from drmst.status import ComparisonError
 
 FAMILIES: dict[str, Family] = {
     family.name: family

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drmst.models.design import Index
+from drmst.formulas.design import Index
 from drmst.models.index_loss import Data
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, compose, variables

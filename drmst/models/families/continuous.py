@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from drmst.models.design import Index
+from drmst.formulas.design import Index
 from drmst.models.families.base import Average, Family
 from drmst.models.index_loss import Data
 from drmst.numerics.compiled import Array

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from drmst.models.design import Index
+from drmst.formulas.design import Index
 from drmst.models.families.base import Average, Family, FixedDispersion
 from drmst.models.index_loss import Data
 from drmst.numerics.compiled import Array

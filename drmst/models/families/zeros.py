@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from drmst.models.design import Index
+from drmst.formulas.design import Index
 from drmst.models.families.base import Average, Family
 from drmst.models.families.counts import Poisson
 from drmst.models.index_loss import Data

@@ -1,0 +1,1 @@
+"""What is built on comparisons: many models, power and stability."""

@@ -1,0 +1,180 @@
+"""Any number of models, each fitted once and compared in pairs."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from drmst.adapters.inputs import make_fits
+from drmst.api import check_options, compare_fits
+from drmst.core.indexes import is_pandas
+from drmst.core.messages import some
+from drmst.core.status import ComparisonError
+from drmst.inference.outcome import Penalty
+from drmst.inference.shared_rows import on_shared_rows
+from drmst.models.specifications import DEFAULT_FAMILY
+from drmst.numerics.compiled import Array
+from drmst.results.comparison import Comparison
+from drmst.results.export import plain_data
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+MAX_MODELS = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """`pairs` maps (i, j) to a comparison with model i as A; `adjusted` holds their Holm p-values in that order.
+
+    `beaten` has a flag for each model on its last axis. The other views are for a single data set.
+    """
+
+    names: tuple[str, ...]
+    pairs: dict[tuple[int, int], Comparison]
+    adjusted: Array
+    beaten: Array
+    alpha: float
+
+    @property
+    def failed(self) -> Array:
+        """Where, in a batch, some pair has no verdict. A model that is not `beaten` there may be merely untested."""
+        return np.asarray(np.isnan(self.adjusted).any(-1))
+
+    @property
+    def best_set(self) -> list[str]:
+        """The models that no other beats. It holds the best one with probability 1 - alpha or more."""
+        if self.beaten.ndim > 1:
+            raise ComparisonError("This is a batch of rankings. Use `beaten` and `adjusted`.")
+        return [name for name, beaten in zip(self.names, self.beaten, strict=True) if not beaten]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.to_dict()["pairs"])
+
+    def to_dict(self) -> dict[str, Any]:
+        best, rows = self.best_set, []
+        for ((i, j), result), adjusted in zip(self.pairs.items(), self.adjusted, strict=True):
+            test = result.difference_test
+            figures = {
+                "difference": test.difference,
+                "statistic": test.statistic,
+                "pvalue": result.pvalue,
+                "pvalue_holm": adjusted,
+            }
+            better = self.names[i if test.statistic < 0 else j] if adjusted < self.alpha else "neither"
+            rows.append({"a": self.names[i], "b": self.names[j], "method": result.method, **figures, "better": better})
+        return plain_data({"best_set": best, "alpha": self.alpha, "pairs": rows})
+
+    def summary(self) -> str:
+        if self.beaten.ndim > 1:
+            failures = f" On {self.failed.sum():,} of them a comparison failed." if self.failed.any() else ""
+            return f"Rankings of {len(self.names)} models on {self.failed.size:,} data sets.{failures}"
+        notes = dict.fromkeys(
+            note
+            for result in self.pairs.values()
+            for fit in (result.contrast.a, result.contrast.b)
+            for note in fit.notes
+        )
+        heading = (
+            f"Not beaten by any other model at alpha = {self.alpha:g}, after Holm's adjustment: "
+            f"{'; '.join(self.best_set)}"
+        )
+        return "\n".join(
+            [
+                heading,
+                "",
+                self.table.to_string(index=False, float_format="{:.3g}".format),
+                *(f"- {note}" for note in notes),
+            ]
+        )
+
+    def plot(self) -> "Figure":
+        from drmst.results.plots import plot_ranking
+
+        best, size = self.best_set, len(self.names)
+        gaps, intervals = np.zeros((size, size)), np.zeros((size, size, 2))
+        for (i, j), result in self.pairs.items():
+            gaps[i, j], intervals[i, j] = result.difference_test.difference, result.difference_test.interval
+            gaps[j, i], intervals[j, i] = -gaps[i, j], -intervals[i, j, ::-1]
+        order = np.argsort(gaps.sum(1))
+        names = [self.names[i] for i in order]
+        return plot_ranking(names, gaps[order, order[0]], intervals[order, order[0]], [name in best for name in names])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def compare_many(
+    models: "Sequence[Any] | Mapping[str, Any] | pd.DataFrame",
+    *,
+    data: Any = None,
+    family: Any = DEFAULT_FAMILY,
+    method: str = "auto",
+    penalty: Penalty = "auto",
+    tau: int | str | None = None,
+    cluster: Any = None,
+    weights: Any = None,
+    alpha: float = 0.05,
+    pretest: bool = True,
+) -> Ranking:
+    """Compare every pair of `models`, on the rows that all share. See `compare`.
+
+    They are a list, a dict by name, or a data frame with a column of losses for each.
+    """
+    check_options(method, penalty, tau, cluster, alpha)
+    if is_pandas(models, "DataFrame"):
+        models = _loss_columns(models)
+    if not isinstance(models, Mapping | list | tuple) or not 2 <= len(models) <= MAX_MODELS:
+        raise ComparisonError(f"compare_many takes a list, a dict or a table of losses, of 2 to {MAX_MODELS} models.")
+    if method == "ratio":
+        raise ComparisonError("The ratio rule has no p-value to adjust. Use method='auto'.")
+    given = list(models.values() if isinstance(models, Mapping) else models)
+    fits = on_shared_rows(make_fits(given, data, family, weights, cluster))
+    names = (
+        list(map(str, models))
+        if isinstance(models, Mapping)
+        else [fit.name or f"model {j + 1}" for j, fit in enumerate(fits)]
+    )
+    for marks in ([fit.family_name for fit in fits], range(1, len(fits) + 1)):
+        names = [
+            name if names.count(name) == 1 or not mark else f"{name} ({mark})"
+            for name, mark in zip(names, marks, strict=True)
+        ]
+    pairs = {}
+    for i, j in itertools.combinations(range(len(fits)), 2):
+        try:
+            pairs[i, j] = compare_fits(fits[i], fits[j], method, penalty, tau, alpha, pretest)
+        except ComparisonError as error:
+            raise ComparisonError(f"Comparing {some([names[i], names[j]])} as A and B: {error}") from None
+    adjusted = holm(np.stack([result.pvalue for result in pairs.values()], -1))
+    beaten = np.zeros((*adjusted.shape[:-1], len(fits)), bool)
+    for place, ((i, j), result) in enumerate(pairs.items()):
+        rejected, statistic = adjusted[..., place] < alpha, result.difference_test.statistic
+        beaten[..., i] |= rejected & (statistic > 0)
+        beaten[..., j] |= rejected & (statistic < 0)
+    return Ranking(tuple(names), pairs, adjusted, beaten, alpha)
+
+
+def _loss_columns(table: "pd.DataFrame") -> dict[str, "pd.Series"]:
+    if others := [name for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
+        raise ComparisonError(
+            f"A table of losses has a numeric column for each model, and these are not numeric: {some(others)}. "
+            "Move dates and labels to the index with set_index."
+        )
+    columns = {str(name): column for name, column in table.items()}
+    if len(columns) < table.shape[1]:
+        raise ComparisonError("Columns of the table of losses have the same name. Give each model its own.")
+    return columns
+
+
+def holm(pvalues: Array) -> Array:
+    """Holm's adjusted p-values along the last axis. NaN stays NaN."""
+    order = np.argsort(pvalues, -1)
+    stepped = np.take_along_axis(pvalues, order, -1) * np.arange(pvalues.shape[-1], 0, -1)
+    return np.take_along_axis(np.minimum(np.maximum.accumulate(stepped, -1), 1), np.argsort(order, -1), -1)

@@ -1,0 +1,93 @@
+"""Power at another sample size, taking the comparison in hand as the truth."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from drmst import weighted_chi2
+from drmst.core.status import ComparisonError
+from drmst.inference.penalties import penalty_gap
+from drmst.numerics.linalg import semidefinite_root, unit_diagonal
+from drmst.results.comparison import Comparison
+from drmst.results.refusals import refuse_all_but_one_comparison
+
+LARGEST_N = 10**15
+DRAWS = 20_000
+GROWTH: dict[str, Any] = {"bic": np.log, "hqc": lambda n: np.log(np.log(n))}  # of n times a penalty
+
+
+def power(result: Comparison, n: ArrayLike | None = None, *, target: float | None = None) -> Any:
+    """The chance of selecting the better model with `n` rows; or, given `target`, the n at which it is that.
+
+    The estimated gap, corrected for overfitting, is taken as the true one. It is itself uncertain, so
+    this is a guide for planning, and no evidence about the comparison in hand.
+    """
+    refuse_all_but_one_comparison(result)
+    if result.method in ("clarke", "ratio", "boundary_lr"):
+        raise ComparisonError(f"Power is not available for {result.method}. Compare with method='drmst' for a guide.")
+    if (n is None) == (target is None):
+        raise ComparisonError("Give either n, for the power there, or target, for the n that it needs.")
+    chance = _power_curve(result)
+    if target is None:
+        sizes = np.asarray(n, float)
+        if not (np.isfinite(sizes) & (sizes >= 4)).all():
+            raise ComparisonError(f"n must be a number of rows, 4 or more, not {sizes}.")
+        return np.vectorize(chance, [float])(sizes)[()]
+    if np.ndim(target) or not result.alpha < target < 1:
+        raise ComparisonError(f"target is one power between alpha and 1, such as 0.8, not {target}.")
+    low, high = 4, LARGEST_N
+    if chance(high) < target:
+        raise ComparisonError("The estimated gap is zero, so no sample size reaches that power.")
+    while high - low > 1:
+        middle = max(round((low * high) ** 0.5), low + 1) if high > 2 * low else (low + high) // 2
+        low, high = (low, middle) if chance(middle) >= target else (middle, high)
+    return high
+
+
+def _power_curve(result: Comparison) -> Callable[[float], float]:
+    """Integrate the statistics' second-order expansions over the joint normal law of the sums behind them.
+
+    With G the whitened scores' standardised sum and J = diag(I, -I), fitting takes G'JG / 2 from the summed
+    difference, and moves n sigma^2 by G'JBJG - 2 sqrt(n) cov(d, g)'JG.
+    """
+    contrast, nobs, method = result.contrast, result.nobs, result.method
+    if contrast.identical:
+        return lambda n: 0.0
+    long_run, a, b = contrast.centred, contrast.a, contrast.b
+    dependence, roots = long_run.dependence, long_run.eigenvalues
+    noise, overfit = roots @ roots, -roots.sum() / 2
+    gap = contrast.mean + overfit / nobs
+    # The rows' variance in hand includes noise / nobs from the estimates.
+    d = (contrast.rows - contrast.mean) * np.sqrt(max(1 - noise / (nobs * long_run.variance + 1e-300), 0.25))
+    terms = dependence.variance_terms(d)
+    variance = dependence.mean(terms)
+    joint = dependence.covariance(
+        np.stack([d, terms - variance]), a.whitener @ a.score_series, b.whitener @ b.score_series
+    )
+    unit_free, scale = unit_diagonal(joint)
+    draws = np.random.default_rng(0).standard_normal((DRAWS, len(joint))) @ semidefinite_root(unit_free)[0].T * scale
+    signed = draws[:, 2:] * np.repeat([1, -1], [a.n_params, b.n_params])
+    fitted_gain, fitted_variance = np.vecdot(signed, draws[:, 2:]) / 2, np.vecdot(signed @ joint[2:, 2:], signed)
+    variance_drift = draws[:, 1] - 2 * signed @ joint[2:, 0]
+    larger = np.sign(b.n_params - a.n_params)
+    ratio_needed = weighted_chi2.isf(result.alpha, larger * roots) if method == "robust_lr" else None
+    variance_needed = 0 if result.variance_test is None else weighted_chi2.isf(result.alpha, roots**2)
+    penalty = nobs * penalty_gap(result.options.penalty, long_run) if result.procedure.default_penalty else overfit
+
+    def chance(n: float) -> float:
+        total = n * gap + np.sqrt(n) * draws[:, 0] - fitted_gain
+        if ratio_needed is not None:
+            return float(np.mean(2 * larger * total > ratio_needed)) if larger * gap > 0 else result.alpha
+        total += penalty * GROWTH.get(result.penalty, np.ones_like)(n) / GROWTH.get(result.penalty, np.ones_like)(nobs)
+        spread = np.maximum(n * variance + np.sqrt(n) * variance_drift + fitted_variance, 0)
+        if method == "drmst":  # its variance is uncentred
+            spread += total**2 * dependence.linked_share * nobs / n
+        adjustment = {"corrected": -0.5, "nondegenerate": result.details.get("constant")}.get(method, 0) * noise
+        critical = -special.stdtrit(max(result.details.get("df", np.inf) * n / nobs, 1), result.alpha / 2)
+        error = np.sqrt(np.maximum(spread + adjustment, spread / 2))
+        return float(np.mean((np.sign(gap) * total > critical * error) & (spread >= variance_needed)))
+
+    return chance

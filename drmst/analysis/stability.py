@@ -1,0 +1,167 @@
+"""Whether a comparison holds up: along growing subsamples, as Golden advises, and across values of tau."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from drmst.api import check_tau, make_contrast
+from drmst.core.dependence import largest_automatic_tau
+from drmst.core.fit import Fit
+from drmst.core.messages import some
+from drmst.core.status import ComparisonError, Status
+from drmst.results.comparison import Comparison, evaluate
+from drmst.results.refusals import refuse_all_but_one_comparison, refuse_failure, refuse_too_few_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FEWEST_SIZES = 3  # that can show a drift
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """A `table` with a row for each subsample or tau, and what it shows."""
+
+    table: "pd.DataFrame"
+    findings: tuple[str, ...]
+    panels: Mapping[str, Sequence[str]]
+    lines: Mapping[str, float]
+
+    def plot(self) -> "Figure":
+        from drmst.results.plots import plot_traces
+
+        return plot_traces(self.table, str(self.table.index.name), self.panels, self.lines)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.dropna(axis=1, how="all").to_string(float_format="{:.3g}".format), *self.findings])
+
+
+def subsamples(result: Comparison, count: int = 8) -> Trace:
+    """The diagnostics on the first rows, for `count` sizes up to all of them.
+
+    Models are refitted. A bare `Fit` cannot be, and keeps its full-sample estimate and Hessian.
+    """
+    refuse_all_but_one_comparison(result)
+    if not isinstance(count, Integral) or count < 1:
+        raise ComparisonError(f"count must be a whole number from 1, not {count!r}.")
+    contrast = result.contrast
+    rows, count = {}, min(count, contrast.a.rows)
+    for size in np.unique(np.linspace(0, contrast.a.rows, count + 1)[1:].round().astype(int)).tolist():
+        if size > max(contrast.a.n_params, contrast.b.n_params, 2 * result.tau + 1):
+            part = make_contrast(_first_rows(contrast.a, size), _first_rows(contrast.b, size), result.tau)
+            rows[size] = _checks(evaluate(part, "drmst", alpha=result.alpha))
+    if not rows:
+        raise ComparisonError("There are too few rows for any subsample. Use more rows or a smaller tau.")
+    table = _table(rows, "Rows used")
+    sound, findings = table.dropna(subset="difference"), []
+    for letter in "ab":
+        condition = table[f"condition_{letter}"].dropna()
+        if len(condition) >= FEWEST_SIZES and condition.iloc[-1] > max(
+            4 * condition.iloc[: len(condition) // 2].min(), 100
+        ):
+            findings.append(
+                f"The condition number of {letter.upper()}'s Hessian grows with the sample, so its minimum may not "
+                "be unique in the limit. Remove parameters that nearly duplicate others."
+            )
+    judged = len(sound) >= FEWEST_SIZES
+    if judged and result.tau and (sound["autocorrelation"].iloc[len(sound) // 2 :] < -0.4 / result.tau).all():
+        findings.append(
+            "The autocorrelation settles near -1/(2 tau), where the test is invalid. Check for over-differenced data."
+        )
+    failed = table.index.difference(sound.index).tolist()
+    if not judged:
+        findings.append(f"Only {len(sound)} of the sizes gave figures, which is too few to judge a drift.")
+    elif not findings:
+        where = " among the sizes that gave figures" if failed else ""
+        findings.append(f"Nothing drifts towards a value at which the theory fails{where}.")
+    if failed:
+        findings.append(f"The comparison failed on the first {some(failed)} rows, so nothing is known there.")
+    panels = {
+        "Gradient norm": ["gradient_a", "gradient_b"],
+        "Smallest eigenvalue": ["eigenvalue_a", "eigenvalue_b", "eigenvalue_scores"],
+        "Condition number": ["condition_a", "condition_b", "condition_scores"],
+        "Autocorrelation r": ["autocorrelation"],
+        "Loss A \u2212 B, per row": ["difference"],
+    }
+    lines = {"Loss A \u2212 B, per row": 0.0, **({"Autocorrelation r": -0.5 / result.tau} if result.tau else {})}
+    return Trace(table, tuple(findings), panels, lines)
+
+
+def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Trace:
+    """The same test at each tau. By default they run from 0 to somewhat beyond the one used."""
+    refuse_all_but_one_comparison(result)
+    contrast = result.contrast
+    if contrast.dependence.clusters is not None:
+        raise ComparisonError("This comparison uses clusters, which have no tau.")
+    if taus is None:
+        top = max(min(2 * result.tau + 4, largest_automatic_tau(result.nobs)), result.tau, 1)
+        taus = sorted({*np.linspace(0, top, 13).round().astype(int).tolist(), result.tau})
+    penalty, rows = result.options.penalty if result.procedure.default_penalty else "auto", {}
+    for tau in taus:
+        check_tau(tau)
+        try:
+            other = evaluate(
+                make_contrast(contrast.a, contrast.b, tau), result.method, penalty, result.alpha, result.options.pretest
+            )
+            refuse_failure(other)
+            refuse_too_few_rows(other)
+            rows[tau] = {
+                "decision": other.decision,
+                "pvalue": other.pvalue,
+                "statistic": other.difference_test.statistic,
+            }
+        except ComparisonError:
+            rows[tau] = {"decision": "refused", "pvalue": np.nan, "statistic": np.nan}
+    if not rows:
+        raise ComparisonError("taus is empty. Give some values, or leave it out.")
+    return Trace(
+        _table(rows, "tau"),
+        tuple(_tau_findings({tau: row["decision"] for tau, row in rows.items()}, result)),
+        {"Statistic": ["statistic"], "p-value": ["pvalue"]},
+        {"p-value": result.alpha, "Statistic": 0},
+    )
+
+
+def _tau_findings(decisions: Mapping[int, str], result: Comparison) -> Iterator[str]:
+    refused = [tau for tau, decision in decisions.items() if decision == "refused"]
+    same = [tau for tau, decision in decisions.items() if decision == result.decision]
+    if changed := [tau for tau in decisions if tau not in refused + same]:
+        yield (
+            f"The verdict changes at tau = {some(changed, len(changed))}. Choose tau from how the data arose, "
+            "erring on the large side, and report this."
+        )
+    elif not refused:
+        yield "The verdict is the same at every tau tried."
+    elif same:
+        yield f"The verdict is the same at tau = {some(same, len(same))}."
+    if refused:
+        yield (
+            f"The test was refused at tau = {some(refused)}, so nothing is known there. "
+            "Pass such a tau to drmst.compare to see why."
+        )
+
+
+def _first_rows(fit: Fit, size: int) -> Fit:
+    return fit.refit(slice(size)) if fit.model else replace(fit.take(slice(size)), status=np.array(Status.OK))
+
+
+def _checks(result: Comparison) -> dict[str, Any]:
+    found, sound = result.diagnostics, result.status == Status.OK
+    row = {"difference": result.contrast.mean, "autocorrelation": found.autocorrelation}
+    row |= {"eigenvalue_scores": found.score_min_eigenvalue, "condition_scores": found.score_condition}
+    for letter, checks in (("a", found.a), ("b", found.b)):
+        figures = (
+            (checks.gradient_norm, checks.hessian_min_eigenvalue, checks.hessian_condition) if checks else (None,) * 3
+        )
+        row |= dict(zip((f"gradient_{letter}", f"eigenvalue_{letter}", f"condition_{letter}"), figures, strict=True))
+    return {name: float(value) if sound and value is not None else np.nan for name, value in row.items()}
+
+
+def _table(rows: dict[int, dict[str, Any]], name: str) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame.from_dict(rows, "index").rename_axis(name)

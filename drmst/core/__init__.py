@@ -1,0 +1,1 @@
+"""What the other packages share: fits, rows, dependence, statuses and errors."""

@@ -1,0 +1,39 @@
+"""Phrases that error messages share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from drmst.core.status import ComparisonError
+
+Value = TypeVar("Value")
+
+
+def suggest(name: Any, choices: Iterable[Any]) -> str:
+    """'Did you mean ...?', followed by the choices if they are few."""
+    names = [str(choice) for choice in choices]
+    folded = {choice.lower(): choice for choice in names}
+    nearest = get_close_matches(str(name).lower(), folded, 1, 0.5)
+    hint = f"Did you mean {folded[nearest[0]]!r}? " if nearest else ""
+    return f"{hint}Choose from: {some(names, 20)}."
+
+
+def look_up(table: Mapping[str, Value], name: Any, what: str) -> Value:
+    if not isinstance(name, str) or name not in table:
+        raise ComparisonError(f"Unknown {what} {name!r}. {suggest(name, table)}")
+    return table[name]
+
+
+def some(items: Sequence[Any] | Any, limit: int = 8) -> str:
+    """The first few items, and how many are left."""
+    shown = ", ".join(str(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def name_positions(positions: Any, index: Any) -> str:
+    """Rows by their labels in `index`, if there is one."""
+    return name_rows(positions if index is None else index[positions])
+
+
+def name_rows(labels: Sequence[Any] | Any) -> str:
+    return f"{'row' if len(labels) == 1 else 'rows'} {some(labels)}"

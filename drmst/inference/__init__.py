@@ -1,0 +1,1 @@
+"""Two fits and a dependence into an outcome."""

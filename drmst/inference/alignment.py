@@ -1,0 +1,164 @@
+"""Making sure that fits describe the same thing, row for row, before their losses are subtracted."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drmst.core.fit import KINDS, NOT_LIKELIHOODS, Fit
+from drmst.core.messages import name_positions, name_rows
+from drmst.core.status import ComparisonError
+from drmst.inference.plausibility import check_plausible
+from drmst.inference.shared_rows import on_shared_rows
+from drmst.numerics.compiled import Array
+
+
+class Transform(NamedTuple):
+    apply: Callable[[Array], Array]
+    undo: Callable[[Array], Array]
+    log_slope: Callable[[Array], Array]  # log of the derivative, from the transformed value
+
+
+TRANSFORMS = {
+    "": Transform(lambda y: y, lambda u: u, np.zeros_like),
+    "log": Transform(np.log, np.exp, np.negative),
+    "log1p": Transform(np.log1p, np.expm1, np.negative),
+    "log2": Transform(np.log2, np.exp2, lambda u: -u * np.log(2) - np.log(np.log(2))),
+    "log10": Transform(np.log10, lambda u: 10**u, lambda u: -u * np.log(10) - np.log(np.log(10))),
+    "sqrt": Transform(np.sqrt, np.square, lambda u: -np.log(2 * u)),
+}
+
+
+def align(a: Fit, b: Fit) -> tuple[Fit, Fit]:
+    """The two fits on the rows of A and on one scale, or an error that says why they cannot be compared."""
+    if a.batch_shape != b.batch_shape:
+        raise ComparisonError(f"The fits have batch shapes {a.batch_shape} and {b.batch_shape}, which must be equal.")
+    _check_kinds(a, b)
+    a, b = on_shared_rows([a, b])
+    b = _on_rows_of(a, b)
+    first, second = (1.0 if fit.weights is None else fit.weights for fit in (a, b))
+    if first is not second and np.any(first != second):
+        raise ComparisonError("The models were fitted with different frequency weights. Refit them with the same ones.")
+    if a.trials is not None and b.trials is not None and not np.array_equal(a.trials, b.trials):
+        raise ComparisonError("The models have different responses: their numbers of trials differ. Use the same data.")
+    check_plausible(a, b)
+    if len(stated := {a.kind, b.kind} - {"unstated"}) == 1 and a.kind != b.kind:
+        note = (
+            f"A loss of unstated kind is taken to be {KINDS[stated.pop()]}, like the other. If it is not, the "
+            "comparison means nothing; pass kind= to have that checked."
+        )
+        a, b = a.noting(note), b.noting(note)
+    return _on_one_scale(a, b)
+
+
+def _check_kinds(a: Fit, b: Fit) -> None:
+    if (a.score is None) != (b.score is None):
+        raise ComparisonError(
+            "One model has scores and the other only losses. Compare two fits, or two arrays of out-of-sample losses."
+        )
+    kinds = {a.kind, b.kind} - {"unstated"}
+    if kinds == {"density", "mass"} or (kinds & set(NOT_LIKELIHOODS) and kinds - set(NOT_LIKELIHOODS)):
+        raise ComparisonError(
+            f"Loss A is {KINDS[a.kind]} and loss B is {KINDS[b.kind]}. Their difference changes with the units of "
+            "the response, so it says nothing about fit. Use losses of one kind."
+        )
+
+
+def _on_rows_of(a: Fit, b: Fit) -> Fit:
+    first, second = a.index, b.index
+    # Positions with no gap in them say nothing about another fit's labels.
+    mixed = isinstance(first, np.ndarray) != isinstance(second, np.ndarray)
+    bare = mixed and any(
+        isinstance(index, np.ndarray) and np.array_equal(index, np.arange(a.rows)) for index in (first, second)
+    )
+    comparable = first is not None and second is not None and not (bare and a.rows == b.rows)
+    if not comparable:
+        if a.rows != b.rows:
+            raise ComparisonError(
+                f"A has {a.rows:,} rows and B has {b.rows:,}. Fit both on the same rows: missing values and lags "
+                "are the usual cause."
+            )
+        return b
+    if first is second or (first.equals(second) if hasattr(first, "equals") else np.array_equal(first, second)):
+        return b
+    import pandas as pd
+
+    first, second = (index if isinstance(index, pd.Index) else pd.Index(index) for index in (first, second))
+    alone = {"A": first.difference(second, sort=False), "B": second.difference(first, sort=False)}
+    if any(map(len, alone.values())):
+        found = "; ".join(f"only {letter} has {name_rows(rows)}" for letter, rows in alone.items() if len(rows))
+        raise ComparisonError(
+            f"The models were fitted on different rows: {found}. Refit both on the rows that they share (for lags, "
+            "with the same hold_back or loglikelihood_burn), or give formulas and data=, which does that."
+        )
+    if first.has_duplicates or second.has_duplicates:
+        raise ComparisonError(
+            f"The rows differ in order or number, and labels repeat ({name_rows(first[first.duplicated()].unique())}), "
+            "so they cannot be paired. Give the data a unique index and refit."
+        )
+    return b.take(second.get_indexer(first))
+
+
+def _on_one_scale(a: Fit, b: Fit) -> tuple[Fit, Fit]:
+    first, second = a.response, b.response
+    if first is None or second is None or first is second or _equal(first, second) or _relabelled(a, b):
+        return a, b
+    with np.errstate(all="ignore"):
+        # Pairs with one response left as it is come first.
+        for names in sorted(itertools.permutations(TRANSFORMS, 2), key=lambda names: "" not in names):
+            undo, apply = TRANSFORMS[names[0]].undo, TRANSFORMS[names[1]].apply
+            if all(_equal(apply(undo(first[..., rows])), second[..., rows]) for rows in (slice(50), slice(None))):
+                return _with_jacobian(a, names[0]), _with_jacobian(b, names[1])
+    differ = np.flatnonzero((first != second).reshape(-1, a.rows).any(0))
+    raise ComparisonError(
+        "The models have different responses, first in "
+        f"{name_positions(differ[:1], a.index)}. "
+        "Both must explain the same values on the same rows; these are different variables or data sets, or a "
+        f"transform other than {', '.join(filter(None, TRANSFORMS))}."
+    )
+
+
+def _equal(first: Array, second: Array) -> bool:
+    """To single precision, in which a transformed column may have been saved."""
+    if np.array_equal(first, second):
+        return True
+    allowed = 1e-6 * np.minimum(np.abs(second) + 1e-3 * np.nanstd(second), 100 * np.nanstd(second))
+    return bool(((np.abs(first - second) <= allowed) | (np.isnan(first) & np.isnan(second))).all())
+
+
+def _relabelled(a: Fit, b: Fit) -> bool:
+    """Whether the responses are the same categories under different codes."""
+    if not any(fit.model and fit.model.family and fit.model.family.categorical for fit in (a, b)):
+        return False
+    return one_to_one(a.response, b.response)
+
+
+def one_to_one(first: Any, second: Any) -> bool:
+    """Whether two sets of numeric codes group the rows alike."""
+    return np.array_equal(first, second) or len(np.unique(first + 1j * second)) == len(np.unique(first)) == len(
+        np.unique(second)
+    )
+
+
+def _with_jacobian(fit: Fit, name: str) -> Fit:
+    if not name:
+        return fit
+    assert fit.response is not None
+    if fit.kind not in ("density", "likelihood"):
+        raise ComparisonError(
+            f"One response is the {name} of the other, and {KINDS[fit.kind]} cannot be carried from one scale to "
+            "another. Use a likelihood such as family='gaussian', or the same response."
+        )
+    term = -TRANSFORMS[name].log_slope(fit.response)
+    if not fit.batch_shape and (bad := np.flatnonzero(~np.isfinite(term))).size:
+        raise ComparisonError(
+            f"The Jacobian of {name} is infinite in {name_positions(bad, fit.index)}, so the "
+            "two densities cannot be compared there. Use log1p, or the same response in both."
+        )
+    note = (
+        f"The response is a {name}, so the Jacobian was added to the loss (on average "
+        f"{np.average(term, -1, fit.weights).mean():.4g} a row) to compare densities of the same variable."
+    )
+    return replace(fit, loss=fit.loss + term, response=TRANSFORMS[name].undo(fit.response)).noting(note)

@@ -1,0 +1,65 @@
+"""Penalties k_n that are added to a model's mean loss."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from drmst.core.fit import KINDS, NOT_LIKELIHOODS, Fit, as_numbers
+from drmst.core.messages import look_up
+from drmst.core.status import ComparisonError
+from drmst.inference.contrast import LongRun
+from drmst.inference.outcome import Penalty
+from drmst.numerics.compiled import Array
+
+
+@dataclass(frozen=True)
+class NamedPenalty:
+    value: Callable[[Fit, int, Callable[[], Array]], Any]  # of the fit, n, and tr(A^-1 B) on demand
+    likelihoods_only: bool = True
+
+
+def _description_length(fit: Fit, n: int, trace: Callable[[], Array]) -> Array:
+    half_log_det = -np.log(np.diagonal(fit.whitener, 0, -2, -1)).sum(-1)
+    if fit.basis is not None:
+        half_log_det = half_log_det - np.linalg.slogdet(fit.basis)[1]
+    widths = np.ones(1) if fit.bounds is None else np.subtract(fit.bounds[1], fit.bounds[0])
+    log_volume = np.log(widths[np.isfinite(widths)]).sum()
+    return (fit.n_params / 2 * np.log(n / (2 * np.pi)) + half_log_det + log_volume) / n
+
+
+PENALTIES = {
+    "none": NamedPenalty(lambda fit, n, trace: 0.0, likelihoods_only=False),
+    "bias": NamedPenalty(lambda fit, n, trace: trace() / (2 * n), likelihoods_only=False),
+    "tic": NamedPenalty(lambda fit, n, trace: trace() / n, likelihoods_only=False),
+    "aic": NamedPenalty(lambda fit, n, trace: fit.n_params / n),
+    "bic": NamedPenalty(lambda fit, n, trace: fit.n_params * np.log(n) / (2 * n)),
+    "hqc": NamedPenalty(lambda fit, n, trace: fit.n_params * np.log(np.log(n)) / n),
+    "mdl": NamedPenalty(_description_length),
+}
+
+
+def penalty_name(penalty: Penalty) -> str:
+    return penalty if isinstance(penalty, str) else getattr(penalty, "__name__", type(penalty).__name__)
+
+
+def penalty_gap(penalty: Penalty, long_run: LongRun) -> Any:
+    """k_n of A minus k_n of B."""
+    fits = long_run.a, long_run.b
+    if callable(penalty):
+        first, second = (as_numbers(penalty(fit), "A penalty's value") for fit in fits)
+        if not {first.shape, second.shape} <= {(), long_run.a.batch_shape}:
+            raise ComparisonError(f"A penalty must return one number for each fit, not shape {first.shape}.")
+        return first - second
+    named = look_up(PENALTIES, penalty, "penalty")
+    for fit in fits:
+        if named.likelihoods_only and fit.kind in NOT_LIKELIHOODS:
+            raise ComparisonError(
+                f"The {penalty} penalty is for likelihoods, and this loss is {KINDS[fit.kind]}. Use bias or tic."
+            )
+        if penalty != "none" and fit.score is None:
+            raise ComparisonError(f"The {penalty} penalty needs scores and Hessians. Plain losses take 'none'.")
+    n = long_run.dependence.nobs
+    first, second = (named.value(fit, n, lambda j=j: long_run.traces[j]) for j, fit in enumerate(fits))  # type: ignore[misc]
+    return first - second

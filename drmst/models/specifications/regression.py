@@ -1,0 +1,92 @@
+"""A formula and a family."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from drmst.core.fit import Fit
+from drmst.core.messages import some
+from drmst.core.status import ComparisonError
+from drmst.formulas.expressions import Need, parse
+from drmst.formulas.formula import parse_formula
+from drmst.formulas.sample import Sample
+from drmst.models.criterion import Regulariser
+from drmst.models.families import get_family
+from drmst.models.families.base import Family
+from drmst.models.limits import CERTAIN, at_infinity
+from drmst.models.regression import fit_indexes
+from drmst.models.specifications.base import DEFAULT_FAMILY, Specification, read_response
+from drmst.numerics.compiled import Array
+
+
+@dataclass
+class Regression(Specification):
+    """A formula and a family. `offset` and `exposure` are expressions; `zero` is a formula such as "~ z"."""
+
+    formula: str
+    family: str | Family = DEFAULT_FAMILY
+    _: KW_ONLY
+    offset: str | None = None
+    exposure: str | None = None
+    zero: str | None = None
+    regulariser: Regulariser | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        self._family, self._formula = get_family(self.family), parse_formula(self.formula)
+        if self._formula.response is None:
+            raise ComparisonError(f"{self.formula!r} has no response. Write it as 'y ~ x'.")
+        if self.zero is not None and not self._family.has_zero_part:
+            raise ComparisonError(f"Family {self._family.name} has no zero part. Use a zeroinfl or hurdle family.")
+        if not all(isinstance(text, str | None) for text in (self.offset, self.exposure)):
+            raise ComparisonError("offset and exposure are names of columns, or arithmetic on them.")
+        self._zero = parse_formula(self.zero or "~ 1") if self._family.has_zero_part else None
+        self._offsets = [parse(text) for text in (self.offset, self.exposure and f"log({self.exposure})") if text]
+        self.needs = self._formula.needs.union(*(part.needs for part in (self._zero, *self._offsets) if part))
+
+    @property
+    def has_intercept(self) -> bool:
+        return () in self._formula.terms
+
+    @property
+    def label_columns(self) -> set[str]:
+        """The columns used only as categories: inside C(), or as the response of a family that codes labels."""
+        formulas = [formula for formula in (self._formula, self._zero) if formula]
+        uses = [(self._formula.response, self._family.codes_response)]
+        uses += [(offset, False) for offset in self._offsets]
+        for formula in formulas:
+            uses += [(offset, False) for offset in formula.offsets]
+            uses += [(factor.expression, factor.wrapper == "C") for term in formula.terms for factor in term]
+        labels, others = set[str](), set[str]()
+        for expression, coded in uses:
+            assert expression is not None
+            (labels if coded and expression.column else others).update(name for name, _ in expression.needs)
+        return labels - others
+
+    def plain_columns(self, response: str) -> set[Need] | None:
+        """The regressors, if the model is of `response` on columns as they stand, and None otherwise."""
+        formula = self._formula
+        found = {len(term) == 1 and not term[0].wrapper and term[0].expression.column for term in formula.terms if term}
+        plain = formula.response and formula.response.column == (response, 0) and not (formula.offsets or self._offsets)
+        return {need for need in found if need} if plain and all(found) else None
+
+    def fit_sample(self, sample: Sample) -> Fit:
+        assert self._formula.response is not None
+        y = read_response(self._formula.response, self._family, sample)
+        mean, notes = self._formula.index(sample, self._offsets)
+        zero, zero_notes = (None, ()) if self._zero is None else self._zero.index(sample)
+        description = {"name": self.name or self.formula, "notes": notes + zero_notes, **sample.description}
+        fit = fit_indexes(self._family, y, mean, zero, regulariser=self.regulariser, **description)
+        if fit.batch_shape or fit.kind != "mass" or not at_infinity(fit).any():
+            return fit
+        return fit.noting(*self._certain_levels(sample, fit.loss < CERTAIN))
+
+    def _certain_levels(self, sample: Sample, certain: Array) -> Iterator[str]:
+        """By the level's own name, since a base level has no coefficient."""
+        assert self._formula.response is not None
+        for name, lag in sorted(self.needs - self._formula.response.needs):
+            if sample.holds_labels(name) or name in self.label_columns:
+                values = np.asarray(sample.raw(name, lag)).astype(str)
+                if (levels := np.setdiff1d(values[certain], values[~certain])).size:
+                    yield f"Every row where {name} is {some(levels)} has one outcome, and is predicted exactly."

@@ -1,0 +1,1 @@
+"""A comparison, its diagnostics, and their views."""

@@ -1,0 +1,40 @@
+"""A comparison as plain data."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import fields, is_dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from drmst.results.comparison import Comparison
+
+EXPORTED = (
+    *("decision", "pvalue", "alpha", "nobs", "method", "tau", "penalty", "names", "status"),
+    *("variance_test", "difference_test", "criteria", "details", "diagnostics"),
+)
+
+
+def as_dict(comparison: Comparison) -> dict[str, Any]:
+    found = {name: plain_data(getattr(comparison, name)) for name in EXPORTED}
+    if comparison.two_stage is not None:
+        parts = ("decision", "pvalue", "penalty", "variance_test", "difference_test")
+        found["two_stage"] = {name: plain_data(getattr(comparison.two_stage, name)) for name in parts}
+    return found
+
+
+def as_json(comparison: Comparison) -> str:
+    return json.dumps(as_dict(comparison), indent=2, allow_nan=False)
+
+
+def plain_data(value: Any) -> Any:
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,75 @@
+"""When a single comparison gets an error in place of a verdict. A simulation runs as it is."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from drmst.core.fit import Fit
+from drmst.core.messages import name_positions
+from drmst.core.status import EXPLANATIONS, ComparisonError, Status
+from drmst.inference.outcome import normal_critical_value
+from drmst.numerics.linalg import eigenvalues
+from drmst.results.comparison import Comparison
+
+
+def refuse_all_but_one_comparison(result: Any) -> None:
+    if not isinstance(result, Comparison) or result.contrast.a.batch_shape:
+        raise ComparisonError("Give the result of drmst.compare for one data set.")
+
+
+def refuse_failure(result: Comparison) -> None:
+    if result.status == Status.OK:
+        return
+    contrast, status = result.contrast, Status(result.status)
+    for letter, fit, own in zip("AB", (contrast.a, contrast.b), contrast.fit_statuses, strict=True):
+        if own == status:
+            finite = np.isfinite(fit.loss) & np.isfinite(fit.score_series).all(-2)
+            bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
+            where = f" (see {name_positions(bad, fit.index)})" if len(bad) else ""
+            name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
+            raise ComparisonError(f"{name} gives no verdict{where}: {fit.cause or EXPLANATIONS[status]}.")
+    raise ComparisonError(f"There is no verdict: {EXPLANATIONS[status]}.")
+
+
+def refuse_too_few_rows(result: Comparison) -> None:
+    contrast = result.contrast
+    dependence, size = contrast.dependence, max(contrast.a.n_params, contrast.b.n_params)
+    if result.nobs <= size:
+        raise ComparisonError(
+            f"A model has {size} parameters but only {result.nobs} rows. It needs more rows than parameters."
+        )
+    # Even a difference that is the same on every row has an uncentred Z^2 of only 1 / linked_share.
+    needed = normal_critical_value(result.alpha) ** 2 if result.method == "drmst" else 2
+    if result.method != "diebold_mariano":
+        needed = max(needed, normal_critical_value(0.05) ** 2)
+    if dependence.linked_share * needed >= 1:
+        if dependence.clusters is not None:
+            cause, remedy = f"{dependence.blocks:.0f} clusters of these sizes are too few", "more clusters"
+        elif result.tau:
+            cause, remedy = f"tau = {result.tau} is too large for {result.nobs} rows", "a smaller tau or more rows"
+        else:
+            cause, remedy = f"{result.nobs} rows are too few", "more rows"
+        raise ComparisonError(
+            f"{cause}: no data could give a sound rejection at alpha = {result.alpha:g}. Use {remedy}."
+        )
+
+
+def refuse_effects_of_clusters(result: Comparison) -> None:
+    """A cluster's own parameter has scores that cancel within it, so B cannot see how much it overfits."""
+    contrast = result.contrast
+    if contrast.dependence.clusters is None or not contrast.has_scores or contrast.identical:
+        return
+
+    def hidden(fit: Fit) -> int:
+        both = contrast.dependence, replace(contrast.dependence, clusters=None)
+        white = fit.whitener @ fit.score_series
+        clustered, by_row = (eigenvalues(dependence.covariance(white)) for dependence in both)
+        return int((by_row > 1e-9 * by_row[-1]).sum() - (clustered > 1e-9 * by_row[-1]).sum())
+
+    if (first := hidden(contrast.a)) != (second := hidden(contrast.b)):
+        raise ComparisonError(
+            f"Model {'A' if first > second else 'B'} has {abs(first - second)} more parameters that the clusters "
+            "cannot check, such as a dummy for each cluster, and it would win by overfitting. Put those terms in "
+            "both models or in neither, or leave out cluster=."
+        )

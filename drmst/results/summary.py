@@ -1,0 +1,117 @@
+"""A comparison in words: one sentence, one table and the findings, in any notation."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from drmst.results import markup
+
+if TYPE_CHECKING:
+    from drmst.results.comparison import Comparison
+
+HEADER = ("Quantity", "Value")
+WIDTH = 100
+
+
+def as_text(result: Comparison) -> str:
+    notes = [textwrap.fill(note, WIDTH, initial_indent="- ", subsequent_indent="  ") for note in _notes(result)]
+    return "\n\n".join(filter(None, [verdict(result), markup.text_table(_rows(result)), "\n".join(notes)]))
+
+
+def as_markdown(result: Comparison) -> str:
+    notes = "\n".join(f"- {markup.escape_markdown(note)}" for note in _notes(result))
+    parts = markup.escape_markdown(verdict(result)), markup.markdown_table(HEADER, _rows(result)), notes
+    return "\n\n".join(filter(None, parts))
+
+
+def as_latex(result: Comparison) -> str:
+    notes = map(markup.escape_latex, _notes(result))
+    return "\n\n".join([markup.escape_latex(verdict(result)), markup.latex_table(HEADER, _rows(result)), *notes])
+
+
+def as_html(result: Comparison) -> str:
+    notes = "".join(f"<li>{html.escape(note)}</li>" for note in _notes(result))
+    table = markup.html_table(HEADER, _rows(result))
+    return f"<div><p><strong>{html.escape(verdict(result))}</strong></p>{table}<ul>{notes}</ul></div>"
+
+
+def verdict(result: Comparison) -> str:
+    first, second = (name if name in ("A", "B") else f'"{name}"' for name in result.names)
+    if np.ndim(result.decision):
+        return f"{np.size(result.decision):,} comparisons of {first} with {second}."
+    if result.decision == "failed":
+        return f"{first} and {second} could not be compared."
+    evidence = "" if np.isnan(result.pvalue) else f" ({format_pvalue(result.pvalue)})"
+    if result.decision == "neither":
+        return f"There is no detectable difference between {first} and {second}{evidence}."
+    better, worse = (first, second) if result.decision == "A" else (second, first)
+    if result.procedure.always_selects:
+        return f"{better} is selected over {worse}."
+    return f"{better} fits better than {worse}{evidence}."
+
+
+def format_pvalue(pvalue: float) -> str:
+    return "p < 1e-300" if pvalue < 1e-300 else f"p = {pvalue:.3g}"
+
+
+def _rows(result: Comparison) -> list[tuple[str, str]]:
+    contrast = result.contrast
+    rows = []
+    for letter, fit in (("A", contrast.a), ("B", contrast.b)):
+        about = [fit.name, fit.family_name]
+        about.append(f"{fit.n_params} parameter{'s' * (fit.n_params != 1)}" if fit.n_params else "losses only")
+        rows.append((f"Model {letter}", "; ".join(str(part) for part in about if part)))
+    penalty = f", penalty {result.penalty}" if result.procedure.default_penalty else ""
+    rows.append(("Method", f"{result.method}: {result.procedure.title}{penalty}"))
+    if contrast.dependence.clusters is not None:
+        dependence = f"{contrast.dependence.blocks:,.0f} clusters"
+    else:
+        dependence = f"tau = {result.tau}" if np.ndim(result.tau) == 0 else "tau chosen for each"
+    rows.append(("Rows", f"{result.nobs:,}; {dependence}; alpha = {result.alpha:g}"))
+    if np.ndim(result.decision):
+        return rows + [
+            (f"Decision {label}", f"{np.mean(result.decision == label):.4f}")
+            for label in ("A", "B", "neither", "failed")
+        ]
+    test, level = result.difference_test, f"{100 * (1 - result.alpha):g}%"
+
+    def estimate(value: float, interval: tuple[float, float]) -> str:
+        return f"{value:.4g} ({level} interval {interval[0]:.4g} to {interval[1]:.4g})"
+
+    rows += _stage_rows(result)
+    rows.append(("Loss A - B, per row", estimate(test.difference, test.interval)))
+    rows += [(f"{name.upper()} A - B", estimate(*entry.values())) for name, entry in result.criteria.items()]
+    return rows
+
+
+def _stage_rows(result: Comparison) -> list[tuple[str, str]]:
+    first, golden = result.variance_test, result.two_stage
+    rows = [("Stage two" if first else "Test", _test_text(result))]
+    if golden is not None:
+        rows = [
+            ("Golden's stage two", f"{_test_text(golden)}; his test selects {golden.decision}"),
+            ("Corrected stage two", rows[0][1]),
+        ]
+    label = "Stage one" if golden is None else "Golden's stage one"
+    return (
+        rows if first is None else [(label, f"n sigma^2 = {first.statistic:.4g}, {format_pvalue(first.pvalue)}"), *rows]
+    )
+
+
+def _test_text(result: Comparison) -> str:
+    test = result.difference_test
+    figures = {"statistic": test.statistic, **result.details}
+    shown = [f"{name} = {value:.4g}" for name, value in figures.items() if np.ndim(value) == 0]
+    return ", ".join(shown if np.isnan(test.pvalue) else [*shown, format_pvalue(test.pvalue)])
+
+
+def _notes(result: Comparison) -> list[str]:
+    if np.ndim(result.decision) or result.decision == "failed":
+        return []
+    undecided = result.decision == "neither" and not result.contrast.identical
+    notes = ["No detectable difference is not evidence that the models are equally good."] * undecided
+    return [note for note in (*notes, result.procedure.caveat, *result.diagnostics) if note]
