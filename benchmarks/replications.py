@@ -13,9 +13,9 @@ from experiments import batched
 from experiments.config.catalogue import Catalogue
 from experiments.config.resolve import resolve
 from experiments.dgps.normals import standard_normal
-from experiments.plan import Plan
 from experiments.runner.backends import Pool
 from experiments.runner.execute import execute
+from experiments.runner.plan import Plan
 from experiments.store.ledger import Ledger
 
 SECONDS = 0.4  # for each turn of each contestant

@@ -12,7 +12,7 @@ import psutil
 from benchmarks.timing import header, row
 from experiments import cli
 from experiments.store.ledger import Ledger
-from experiments.studies.error_cell import ErrorCell
+from experiments.studies.error_rates.cell import ErrorCell
 
 
 def run(*settings: str) -> tuple[float, float, float]:

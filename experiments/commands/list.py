@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from drmst.inference.methods import METHODS
 from experiments.config.catalogue import GROUPS, Catalogue
-from experiments.designs import Source
+from experiments.plugins.designs import Source
 from experiments.plugins.loading import add_to_path
 
 

@@ -2,7 +2,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from experiments import ExperimentError
-from experiments.report import publish
+from experiments.reporting.report import publish
 from experiments.runner.backends import Pool
 from experiments.store.datasets import load
 

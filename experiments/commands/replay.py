@@ -12,12 +12,12 @@ from drmst.core.status import ComparisonError
 from drmst.results.refusals import refuse_failure
 from experiments import ExperimentError
 from experiments.config.catalogue import as_typed
-from experiments.plan import Plan
 from experiments.plugins.analyses import one_replication
+from experiments.runner.plan import Plan
 from experiments.runner.worker import computing
 from experiments.store.folder import read_manifest
-from experiments.studies.error_cell import ErrorCell
-from experiments.studies.error_rates import ErrorRates
+from experiments.studies.error_rates.cell import ErrorCell
+from experiments.studies.error_rates.study import ErrorRates
 from experiments.values import Range, check
 
 USAGE = "python -m experiments replay FOLDER [study=NAME] KEY=VALUE ... replication=INDEX"

@@ -4,10 +4,10 @@ from argparse import Namespace
 from drmst.results.markup import text_table
 from experiments.config.catalogue import Catalogue, as_typed
 from experiments.config.resolve import Settings, resolve
-from experiments.plan import PILOT_REPLICATIONS, Plan
 from experiments.runner.backends import local_workers
 from experiments.runner.execute import seconds_left
-from experiments.running import run_plan
+from experiments.runner.plan import PILOT_REPLICATIONS, Plan
+from experiments.runner.running import run_plan
 from experiments.store.ledger import Ledger
 
 MACHINE_KEYS = ("n_jobs", "backend", "output_dir")  # no result depends on these

@@ -8,10 +8,10 @@ from experiments import ExperimentError
 from experiments.commands.run import MACHINE_KEYS, reproducing_command, show_instead
 from experiments.config.catalogue import Catalogue
 from experiments.config.resolve import resolve
-from experiments.plan import Plan
-from experiments.running import run_plan
+from experiments.reporting.tables import as_csv, as_latex
+from experiments.runner.plan import Plan
+from experiments.runner.running import run_plan
 from experiments.store.files import write_whole
-from experiments.tables import as_csv, as_latex
 from experiments.verification import estimators, golden, ratio_rule
 from experiments.verification.rules import Row
 

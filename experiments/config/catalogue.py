@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from drmst.core.messages import suggest
 from experiments import ExperimentError
-from experiments.grid import MAX_CELLS
+from experiments.core.grid import MAX_CELLS
 
 GROUPS = ("sweep", "dgp", "pair", "penalty", "backend")
 

@@ -9,7 +9,7 @@ from drmst.core.messages import look_up, suggest
 from experiments import ExperimentError
 from experiments.config.catalogue import GROUPS, Catalogue, as_typed, parse_value, quoted
 from experiments.config.study import STUDY_KEYS, StudyConfig, Typed
-from experiments.grid import as_list, distinct
+from experiments.core.grid import as_list, distinct
 from experiments.plugins.loading import add_to_path
 from experiments.values import Range, as_mapping, check, file_name, known_keys
 

@@ -9,8 +9,8 @@ from drmst.inference.methods import METHODS, takes_penalty
 from experiments import ExperimentError
 from experiments.config.catalogue import Catalogue
 from experiments.config.figures import check_figures
-from experiments.designs import Source
-from experiments.grid import as_list, is_tie
+from experiments.core.grid import as_list, is_tie
+from experiments.plugins.designs import Source
 from experiments.studies import KINDS
 from experiments.values import as_mapping, check, known_keys
 

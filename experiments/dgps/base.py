@@ -9,7 +9,7 @@ from drmst.core.status import Status
 from drmst.formulas.sample import Sample
 from drmst.models.specifications import Regression
 from drmst.numerics.compiled import Array
-from experiments.streams import block_size
+from experiments.core.streams import block_size
 
 Data = Mapping[str, Array]  # each (replications, n), or (replications, n, k) for several regressors
 

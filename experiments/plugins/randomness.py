@@ -8,8 +8,8 @@ import numpy as np
 
 from drmst.numerics.compiled import Array
 from experiments import ExperimentError
+from experiments.core.streams import generator
 from experiments.dgps.base import Data, Process
-from experiments.streams import generator
 
 TRIES = 20  # data sets of rare events can be equal by chance, but not this many
 REMEDY = (

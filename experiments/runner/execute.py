@@ -8,11 +8,11 @@ from contextlib import closing
 from tqdm import tqdm
 
 from experiments import ExperimentError
+from experiments.core.tally import AllFailed
 from experiments.runner import worker
 from experiments.runner.backends import Pool
 from experiments.runner.schedule import Job, tasks
 from experiments.store.ledger import Ledger, Span
-from experiments.tally import AllFailed
 
 ATTEMPTS = 3  # in a row without progress, after a worker dies
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from experiments.core.tally import FIRST_REPLICATIONS, AllFailed, Cell
 from experiments.runner.worker import computing
 from experiments.store.ledger import Span
-from experiments.tally import FIRST_REPLICATIONS, AllFailed, Cell
 
 TASK_SECONDS = 1.0
 FIRST_SECONDS = 0.25

@@ -15,10 +15,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from experiments import ExperimentError
+from experiments.core.tally import Cell
 from experiments.plugins.sources import Sources, adopt
 from experiments.store.ledger import Piece, Span
 from experiments.store.provenance import own_code
-from experiments.tally import Cell
 
 
 def call(code: str, sources: Sources | None, payload: bytes) -> Any:

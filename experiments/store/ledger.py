@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from experiments.core.streams import digest
+from experiments.core.tally import Tally
 from experiments.store.files import write_whole
-from experiments.streams import digest
-from experiments.tally import Tally
 
 Span = tuple[int, int]  # replications from the first up to, and without, the second
 

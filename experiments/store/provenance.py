@@ -8,7 +8,7 @@ from pathlib import Path
 
 import drmst
 import experiments
-from experiments.streams import digest
+from experiments.core.streams import digest
 
 FORMAT_VERSION = 1
 

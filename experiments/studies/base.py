@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from experiments.grid import Grid
-from experiments.streams import digest
-from experiments.tally import Cell, Map, Tally
+from experiments.core.grid import Grid
+from experiments.core.streams import digest
+from experiments.core.tally import Cell, Map, Tally
 
 if TYPE_CHECKING:
     import xarray as xr

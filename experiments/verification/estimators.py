@@ -11,9 +11,9 @@ from drmst.models.specifications import Regression
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import block_diagonal, whitener
 from drmst.results.comparison import evaluate
+from experiments.core.streams import digest, generator
+from experiments.core.tally import Map
 from experiments.dgps import regression
-from experiments.streams import digest, generator
-from experiments.tally import Map
 from experiments.verification.rules import Row, near, small_distance
 
 SIZES, TAU, BETA = (1600, 6400), 1, 0.5

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from experiments.rates import bin_edges, histogram_quantile, wilson
+from experiments.core.rates import bin_edges, histogram_quantile, wilson
 from experiments.verification import rules
 from experiments.verification.rules import Finding, Row
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from experiments.rates import bin_edges, wilson
+from experiments.core.rates import bin_edges, wilson
 
 FALSE_ALARM = 1e-3  # the most that chance alone may fail a whole run
 CHECKS = 100  # no fewer than the rows that depend on chance

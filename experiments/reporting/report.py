@@ -10,12 +10,13 @@ from typing import Any
 import jinja2
 import xarray as xr
 
-from experiments import figures, tables
-from experiments.labels import value_text
-from experiments.performance import grid_dims
+from experiments.core.labels import value_text
+from experiments.core.tally import Map
+from experiments.reporting import drawings as figures
+from experiments.reporting import tables
 from experiments.store.datasets import config_of, node_of
 from experiments.store.files import write_whole
-from experiments.tally import Map
+from experiments.studies.error_rates.performance import grid_dims
 
 PAGE_ROWS = 300  # of each table on the page; the CSV files have them all
 LATEX_ROWS = 3000
@@ -38,9 +39,9 @@ def publish(datasets: Mapping[str, xr.Dataset], folder: Path, parallel_map: Map)
             sections[study]["undrawn"].append(note := f"Figure {name} of study {study} could not be drawn: {failure}")
             print(f"warning: {note}", file=sys.stderr)
     first = next(iter(datasets.values()))
-    template = jinja2.Environment(loader=jinja2.PackageLoader("experiments", "."), autoescape=True).get_template(
-        "report.html.jinja"
-    )
+    template = jinja2.Environment(
+        loader=jinja2.PackageLoader("experiments", "reporting"), autoescape=True
+    ).get_template("report.html.jinja")
     facts = {"config": config_of(first), "attrs": first.attrs, "versions": json.loads(first.attrs["versions"])}
     write_whole(folder / "report.html", template.render(studies=list(sections.values()), page_rows=PAGE_ROWS, **facts))
     return "\n\n".join(f"{study}\n{tables.as_text(section['summary'])}" for study, section in sections.items())

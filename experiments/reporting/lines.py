@@ -11,9 +11,9 @@ from matplotlib.ticker import NullLocator
 
 from drmst.results.style import literal, panels, series_style
 from experiments import ExperimentError
-from experiments.figures.common import Drawn, add_legend, setting_text
-from experiments.labels import NAMES, SYMBOLS, value_text
-from experiments.rates import wilson
+from experiments.core.labels import NAMES, SYMBOLS, value_text
+from experiments.core.rates import wilson
+from experiments.reporting.figures import Drawn, add_legend, setting_text
 
 ROLES = {"hue": 12, "col": 4, "row": 3}  # the most values that each is given unasked
 MAX_PANELS = 100

@@ -9,8 +9,8 @@ import drmst
 from experiments.cli import main
 from experiments.config.catalogue import Catalogue
 from experiments.config.resolve import resolve
-from experiments.plan import Plan
-from experiments.studies import error_cell
+from experiments.runner.plan import Plan
+from experiments.studies.error_rates import cell as error_cell
 
 
 @pytest.fixture(scope="module")

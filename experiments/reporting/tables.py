@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from drmst.results import markup
-from experiments.labels import value_text
-from experiments.performance import entrants, grid_dims, size_adjusted_power
-from experiments.rates import rate_mcse
+from experiments.core.labels import value_text
+from experiments.core.rates import rate_mcse
+from experiments.studies.error_rates.performance import entrants, grid_dims, size_adjusted_power
 
 RATES = (
     "p_select_a",

@@ -10,9 +10,9 @@ import numpy as np
 from drmst.api import make_contrast
 from drmst.core.status import Status
 from experiments import ExperimentError
-from experiments.designs import Pair
+from experiments.core.streams import digest, generator
 from experiments.dgps.base import Data, Process
-from experiments.streams import digest, generator
+from experiments.plugins.designs import Pair
 from experiments.values import Range
 
 ZERO_GAP = 1e-10  # H0 holds where a known gap is no larger

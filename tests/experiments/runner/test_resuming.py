@@ -14,7 +14,7 @@ from running import NO_FIGURES, ROOT, contents, load, run, start, wait_until
 
 from experiments.cli import main
 from experiments.store import files
-from experiments.studies.error_cell import ErrorCell
+from experiments.studies.error_rates.cell import ErrorCell
 
 SMALL = "grid.n=[30,60]", "replications=450", "n_jobs=1", NO_FIGURES
 # The plug-in sleeps, so a run lasts long enough to interrupt on any machine without using it up.

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from drmst.results.style import REFERENCE, literal
-from experiments.figures.common import Drawn
-from experiments.figures.lines import axis_label, draw_lines, lay_out, rate_curves
-from experiments.rates import bin_edges, histogram_quantile
+from experiments.core.rates import bin_edges, histogram_quantile
+from experiments.reporting.figures import Drawn
+from experiments.reporting.lines import axis_label, draw_lines, lay_out, rate_curves
 
 Spec = Mapping[str, Any]
 BANDS = "Bands and bars are 95% Monte Carlo intervals."

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from drmst.inference.methods import METHODS, takes_penalty
-from experiments.rates import bin_edges, histogram_quantile, histogram_rank
+from experiments.core.rates import bin_edges, histogram_quantile, histogram_rank
 
 
 def grid_dims(dataset: xr.Dataset) -> list[str]:

@@ -11,18 +11,18 @@ from drmst.core.messages import look_up, suggest
 from drmst.inference.methods import METHODS, takes_penalty
 from drmst.inference.penalties import PENALTIES
 from experiments import ExperimentError
-from experiments.designs import Source, make_pair
-from experiments.grid import Grid, as_list, distinct
+from experiments.core.grid import Grid, as_list, distinct
+from experiments.core.rates import wilson
+from experiments.core.streams import BLOCK_MULTIPLE, digest
+from experiments.core.tally import Map, Tally
 from experiments.plugins.analyses import OwnPenalty, own_method
+from experiments.plugins.designs import Source, make_pair
 from experiments.plugins.loading import build, is_plugin
 from experiments.plugins.randomness import StrayRandomness, check_draws
-from experiments.rates import wilson
-from experiments.risk import Gap, estimate_gap, solve, solve_offset
-from experiments.streams import BLOCK_MULTIPLE, digest
 from experiments.studies.base import Study
-from experiments.studies.counts import GROUPS, empty_counts, layout
-from experiments.studies.error_cell import ErrorCell, Variant
-from experiments.tally import Map, Tally
+from experiments.studies.error_rates.cell import ErrorCell, Variant
+from experiments.studies.error_rates.counts import GROUPS, empty_counts, layout
+from experiments.studies.error_rates.risk import Gap, estimate_gap, solve, solve_offset
 from experiments.values import Lags, Level, check
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class ErrorRates(Study):
 
     def rehearse(self) -> None:
         from experiments.store.datasets import as_netcdf
-        from experiments.studies.error_dataset import error_dataset
+        from experiments.studies.error_rates.dataset import error_dataset
 
         count = len(self.cells)
         nothing = Tally(empty_counts(len(self.variants), len(self.alphas)).ravel())
@@ -115,7 +115,7 @@ class ErrorRates(Study):
         return needs
 
     def dataset(self, tallies: Sequence[Tally], replications: Sequence[int], parallel_map: Map) -> "xr.Dataset":
-        from experiments.studies.error_dataset import error_dataset
+        from experiments.studies.error_rates.dataset import error_dataset
 
         return error_dataset(self, tallies, replications, self.gaps(parallel_map))
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from running import NO_FIGURES, load, run, start
 
-from experiments import figures
 from experiments.cli import main
+from experiments.reporting import drawings as figures
 from experiments.store import datasets
 
 MODULE = """

@@ -12,12 +12,12 @@ from drmst.core.status import EXPLANATIONS, NotBatchable, Status
 from drmst.inference.contrast import Contrast
 from drmst.numerics.compiled import Array
 from drmst.results.comparison import Comparison, evaluate
-from experiments.designs import Pair
+from experiments.core.streams import digest, generator
+from experiments.core.tally import FIRST_REPLICATIONS, AllFailed, Tally
 from experiments.dgps.base import Data, Process
+from experiments.plugins.designs import Pair
 from experiments.plugins.randomness import StrayRandomness, repeatable
-from experiments.streams import digest, generator
-from experiments.studies.counts import add_counts, empty_counts, layout
-from experiments.tally import FIRST_REPLICATIONS, AllFailed, Tally
+from experiments.studies.error_rates.counts import add_counts, empty_counts, layout
 
 TILE_VALUES = 400_000  # numbers drawn for one batch of fits; tuned for speed, and no result depends on it
 TILE_REPLICATIONS = 2000

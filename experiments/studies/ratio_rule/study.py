@@ -12,11 +12,11 @@ from drmst import geometry
 from drmst.core.messages import suggest
 from drmst.numerics.compiled import Array
 from experiments import ExperimentError
-from experiments.grid import Grid, is_tie
-from experiments.rates import histogram_quantile, rate_mcse
-from experiments.streams import digest, generator
+from experiments.core.grid import Grid, is_tie
+from experiments.core.rates import histogram_quantile, rate_mcse
+from experiments.core.streams import digest, generator
+from experiments.core.tally import Map, Tally
 from experiments.studies.base import Study
-from experiments.tally import Map, Tally
 from experiments.values import Angle, Freedom, Length, Range, check
 
 if TYPE_CHECKING:

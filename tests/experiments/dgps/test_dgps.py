@@ -5,12 +5,12 @@ from scipy import special, stats
 
 from experiments.config.catalogue import Catalogue
 from experiments.config.resolve import resolve
+from experiments.core.streams import block_size, digest, generator
 from experiments.dgps import normals
 from experiments.dgps.regression import Regression
 from experiments.dgps.series import LAWS
-from experiments.plan import Plan
-from experiments.risk import estimate_gap
-from experiments.streams import block_size, digest, generator
+from experiments.runner.plan import Plan
+from experiments.studies.error_rates.risk import estimate_gap
 
 
 def studies(*settings):

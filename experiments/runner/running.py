@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from experiments.config.resolve import Settings
-from experiments.plan import Plan
 from experiments.runner.backends import Pool, open_pool
 from experiments.runner.execute import execute, seconds_left
+from experiments.runner.plan import Plan
 from experiments.store.files import write_whole
 from experiments.store.folder import claim, hand_over
 from experiments.store.ledger import Ledger
@@ -46,7 +46,7 @@ def run_plan(plan: Plan, settings: Settings, command: str) -> Iterator[Finished]
         write_whole(folder / "config.yaml", plan.as_yaml())
         ledger.merge_files()
 
-        from experiments.report import publish
+        from experiments.reporting.report import publish
         from experiments.store.datasets import save
 
         datasets = {}

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from drmst.results.style import COLOURS, REFERENCE, literal, panels
-from experiments.figures.common import Drawn, add_legend
-from experiments.performance import entrants, grid_dims, size_adjusted_power
-from experiments.rates import rate_mcse
+from experiments.core.rates import rate_mcse
+from experiments.reporting.figures import Drawn, add_legend
+from experiments.studies.error_rates.performance import entrants, grid_dims, size_adjusted_power
 
 
 def league(dataset: xr.Dataset, spec: Mapping[str, Any]) -> Drawn | None:

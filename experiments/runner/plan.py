@@ -9,6 +9,8 @@ from typing import Any
 import yaml
 
 from experiments import ExperimentError
+from experiments.core.streams import digest
+from experiments.core.tally import AllFailed, Cell
 from experiments.plugins.loading import add_to_path, is_plugin, send_with_tasks
 from experiments.runner.backends import Pool
 from experiments.runner.execute import execute
@@ -16,10 +18,8 @@ from experiments.runner.schedule import Job, measure_costs
 from experiments.runner.worker import computing
 from experiments.store.ledger import Ledger
 from experiments.store.provenance import FORMAT_VERSION, own_code
-from experiments.streams import digest
 from experiments.studies import KINDS
 from experiments.studies.base import Study
-from experiments.tally import AllFailed, Cell
 
 PILOT_REPLICATIONS = 2000
 

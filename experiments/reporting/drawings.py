@@ -9,11 +9,12 @@ import xarray as xr
 
 from drmst.core.messages import look_up
 from drmst.results.style import lay_out_once, render, style
-from experiments.figures import error_rates, ratio_rule
-from experiments.figures.common import Drawing, Drawn
-from experiments.figures.league import league
-from experiments.grid import as_list
+from experiments.core.grid import as_list
+from experiments.reporting.figures import Drawing, Drawn
 from experiments.store.datasets import node_of
+from experiments.studies.error_rates import figures as error_rates
+from experiments.studies.error_rates.league import league
+from experiments.studies.ratio_rule import figures as ratio_rule
 from experiments.values import check
 
 KINDS = {"rates": error_rates.rates, "levels": error_rates.levels, "qq": error_rates.qq, "league": league}

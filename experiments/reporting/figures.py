@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from drmst.results.style import literal
-from experiments.labels import SYMBOLS, value_text
+from experiments.core.labels import SYMBOLS, value_text
 
 
 class Drawn(NamedTuple):

@@ -9,9 +9,9 @@ import xarray as xr
 
 from drmst import geometry
 from drmst.results.style import COLOURS, REFERENCE, panels, series_style
-from experiments.figures.common import Drawing, Drawn, add_legend, setting_text
-from experiments.figures.lines import Layout, draw_lines
-from experiments.rates import wilson
+from experiments.core.rates import wilson
+from experiments.reporting.figures import Drawing, Drawn, add_legend, setting_text
+from experiments.reporting.lines import Layout, draw_lines
 
 GAP = "Discrepancy gap"
 USUAL = {"angle": np.pi / 4, "length": 4.0, "p_e": 20, "c1": 1.05}

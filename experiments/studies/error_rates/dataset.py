@@ -7,14 +7,14 @@ import numpy as np
 import xarray as xr
 
 from drmst.core.status import Status
-from experiments.grid import storable
-from experiments.rates import rate_mcse, wilson
-from experiments.risk import Gap
-from experiments.studies.counts import BINS, GROUPS, REPAIRS, layout
-from experiments.tally import Tally
+from experiments.core.grid import storable
+from experiments.core.rates import rate_mcse, wilson
+from experiments.core.tally import Tally
+from experiments.studies.error_rates.counts import BINS, GROUPS, REPAIRS, layout
+from experiments.studies.error_rates.risk import Gap
 
 if TYPE_CHECKING:
-    from experiments.studies.error_rates import ErrorRates
+    from experiments.studies.error_rates.study import ErrorRates
 
 
 def error_dataset(

@@ -1,0 +1,1 @@
+"""What all parts of the framework share: grids, random streams, counts and their errors."""

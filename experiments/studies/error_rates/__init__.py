@@ -1,0 +1,1 @@
+"""How often each test selects each model: its cells, its dataset, its figures and its findings."""
