@@ -1,6 +1,7 @@
 """Which spellings in a column of labels or identifiers are one and the same."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,7 +35,7 @@ class Labels:
         if len(counts) < 10 and set(counts.index.str.lower()) <= {"true", "false"}:
             return text.str.lower().map({"true": True, "false": False}).astype("boolean" if text.hasnans else bool)
         if counts.index.str.contains("[^ -~]").any():
-            text = _respelt(text, _variants(counts, counts.index.str.translate(_PUNCTUATION).str.normalize("NFKC")))
+            text = _respelt(text, _variants(counts, counts.index.map(_as_it_looks)))
             counts = text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
         variants = _variants(counts, counts.index.str.casefold().str.replace(_FULL_STOP, r"\1", regex=True))
         if variants.empty:
@@ -108,6 +109,17 @@ class Labels:
         others = variants.usual[variants.index != variants.usual]
         pairs = [f"{label!r} {'as' if same else 'apart from'} {usual!r}" for label, usual in others.items()]
         self.notes.append(f"In {self.name}, {'read' if same else 'kept'} {some(pairs, 3)}; see --similar-labels.")
+
+
+def _as_it_looks(label: str) -> str:
+    """Without the differences that cannot be seen. A raised or lowered sign can be, so x\u00b2 is not x2."""
+    label = unicodedata.normalize("NFC", label.translate(_PUNCTUATION))
+    return "".join(
+        sign
+        if unicodedata.decomposition(sign).startswith(("<super>", "<sub>"))
+        else unicodedata.normalize("NFKC", sign)
+        for sign in label
+    )
 
 
 def _variants(counts: pd.Series, keys: pd.Index) -> pd.DataFrame:

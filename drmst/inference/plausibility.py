@@ -36,7 +36,7 @@ def _check_signs(a: Fit, b: Fit) -> None:
     if any(np.fmax.reduce(loss, None) <= 0 > np.fmin.reduce(loss, None) for loss in plain):
         sign = "are never positive"
     elif plain and all(map(_like_log_densities, plain)):
-        sign = "are mostly negative, with a long lower tail"
+        sign = "have a long lower tail"
     else:
         return
     raise ComparisonError(
@@ -48,10 +48,14 @@ def _check_signs(a: Fit, b: Fit) -> None:
 
 def _like_log_densities(values: Array) -> bool:
     """A log density has a ceiling and a long lower tail. A loss has a floor and a long upper one."""
-    if np.count_nonzero(values < 0) <= values.size / 2:
-        return False
     centred = values - np.nanmean(values)
-    return bool(np.nanmean(centred**3) < -(np.nanmean(centred**2) ** 1.5))
+    squares = centred * centred
+    skew = np.nanmean(squares * centred) / np.nanmean(squares) ** 1.5
+    if skew >= -1 or np.count_nonzero(values < 0) > values.size / 2:
+        return bool(skew < -1)
+    # Small units lift log densities above zero. Losses with a ceiling, such as misses, have few values or reach it.
+    at_ceiling = np.mean(values == np.nanmax(values)) > 0.1
+    return bool(skew < -1 - 3 * np.sqrt(6 / values.size) and not at_ceiling)
 
 
 def _slip(fit: Fit, other: Fit, at: tuple[int, ...]) -> str:

@@ -1,6 +1,7 @@
 """From a rough start of a curve's parameters to the neighbourhood of its best fit."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,18 +16,23 @@ from drmst.numerics.trust import BOLD, CAUTIOUS, MAX_STEPS, Approach, approach
 CLEAR_GAIN = 20.0  # in the total loss, by the loss's unit: more than bending to a row or two can gain
 OTHER_STARTS = 160
 FINALISTS = 6
+SCREENED_ROWS = 2000
 ROWS_AT_ONCE = 200_000  # when many starts are searched side by side
 
 
-def search(criterion: Criterion, start: Array, linear: Array, columns: Sequence[Array], flat: Array) -> Array:
+def search(
+    criterion: Criterion, start: Array, linear: Array, columns: Sequence[Array], response: Array, flat: Array
+) -> Array:
     """The lowest point that the searches reach. `linear` marks parameters in which the curve is jointly linear.
 
     One bold search is enough from a good start. If its path was crooked, a cautious one checks it. Other starts,
     sized by the start and by the `columns` (r, n), are tried if the two do not meet at a clear minimum, or if
-    they barely beat `flat`, the value for a constant curve: that is how a curve looks when it misses the data.
+    they barely beat `flat`, the value for a constant curve, though the `response` plainly is not constant.
     """
     best = approach(criterion, start, criterion.bounds, BOLD)
-    lost = ~(criterion.nobs * (flat - best.value) > CLEAR_GAIN * best.unit)
+    lost = ~np.isfinite(best.value)
+    if (which := np.flatnonzero(criterion.nobs * (flat - best.value) < CLEAR_GAIN * best.unit)).size:
+        lost[which] |= _varies_along(pick(response, which), [pick(column, which) for column in columns])
     if (which := np.flatnonzero(lost | ~best.straight)).size == 0:
         return best.params
     part = criterion.replications(which)
@@ -37,9 +43,21 @@ def search(criterion: Criterion, start: Array, linear: Array, columns: Sequence[
     if (which := which[~met]).size:
         part = criterion.replications(which)
         trials = _other_starts(start[which], linear, [pick(column, which) for column in columns])
-        trials = _best_of(partial(_level, linear=linear, steps=2), part, trials, FINALISTS)
-        _keep_lower(best, _cautious(part, _best_of(partial(_cautious, steps=40), part, trials, 1)[0]), which)
+        rows = np.arange(0, response.shape[-1], 1 + response.shape[-1] // SCREENED_ROWS)
+        few = replace(part, loss=part.loss.take(rows), nobs=len(rows)) if len(rows) < response.shape[-1] else part
+        trials = _best_of(partial(_level, linear=linear, steps=2), few, trials, FINALISTS)
+        _keep_lower(best, _cautious(part, _best_of(partial(_cautious, steps=40), few, trials, 1)[0]), which)
     return best.params
+
+
+def _varies_along(response: Array, columns: Sequence[Array]) -> Array:
+    """Whether rows that are neighbours in some column have responses more alike than chance would make them."""
+    centred, alike = response - response.mean(-1, keepdims=True), np.zeros((), bool)
+    for column in columns:
+        ordered = np.take_along_axis(centred, np.argsort(column, stable=True), -1)
+        neighbours = np.vecdot(ordered[:, 1:], ordered[:, :-1]) / np.vecdot(centred, centred)
+        alike = alike | (neighbours > min(3.5 / np.sqrt(response.shape[-1]), 0.3))
+    return alike
 
 
 def _cautious(criterion: Criterion, start: Array, steps: int = MAX_STEPS) -> Approach:

@@ -45,7 +45,8 @@ def at_infinity(fit: Fit) -> Array:
 def saturation(criterion: Criterion, estimate: Array) -> Limit:
     """For a regression of probabilities, whose flat directions are those that move only saturated rows."""
     assert isinstance(criterion.loss, IndexLoss)
-    estimate = minimise(criterion, estimate, criterion.bounds, 1e-19).params
+    far = minimise(criterion, estimate, criterion.bounds, 1e-19)
+    estimate = far.params - far.last_step  # which is taken on trust, and along a flat direction may be wild
     here, gram = criterion.evaluate(estimate), criterion.loss.gram
     scale = np.sqrt(np.diagonal(gram, 0, -2, -1))
     unit_free = here.gradient / scale, here.hessian / scale[:, None] / scale[..., None]

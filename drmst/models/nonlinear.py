@@ -64,7 +64,9 @@ def fit_curve(
         assert isinstance(rough.loss, CurveLoss)
         linear = np.isin(range(len(rough.names)), rough.loss.linear_parameters())
         uncurved = replace(rough, loss=replace(rough.loss, rules=Rules(curved=False)))
-        near = search(uncurved, rough.start, linear, list(values.values()), _flat_value(searched, target, weights))
+        near = search(
+            uncurved, rough.start, linear, list(values.values()), target, _flat_value(searched, target, weights)
+        )
         model = model_of(family, response, near[:, : len(start)])
         if squares and family.extras(response):
             exact = np.exp(model.start[:, -1]) <= EXACT_FIT * np.mean(target**2, -1)
