@@ -53,7 +53,15 @@ def periods_between(times: pd.Index, linked: Array) -> Array | None:
         days = np.diff(_working_days(np.rint(clock / DAY).astype(int)))[linked]
         if days.all():
             return _multiples(days, _usual(days), least)
-    return _multiples(gaps, step, least if step < 3.5 * DAY else 0)
+    return None if _is_schedule(gaps, step, linked) else _multiples(gaps, step, least if step < 3.5 * DAY else 0)
+
+
+def _is_schedule(gaps: Array, step: float, linked: Array) -> bool:
+    """Whether several series share one uneven plan, such as visits in weeks 0, 1, 2, 4 and 8."""
+    starts = np.flatnonzero(~linked) - np.arange((~linked).sum())
+    plan = max(series := np.split(gaps, starts), key=len)
+    followers = sum(np.array_equal(own, plan[: len(own)]) for own in series)
+    return followers > max(len(series) / 2, 1) and bool(np.mean(plan < 1.5 * step) < 0.75)
 
 
 def _seconds(times: pd.Index) -> Array:

@@ -14,7 +14,7 @@ from drmst.models.nesting import Nesting, find_nesting
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import block_diagonal, eigenvalues, failed, semidefinite_root
 
-# A fit that does not vouch for itself is refused if a score's mean is this many standard errors from zero.
+# Even with a regulariser, a score's mean may be only this many standard errors from zero.
 UNCONVERGED_SCORE = 5.0
 
 
@@ -106,8 +106,11 @@ class Contrast:
         if fit.status is not None:
             return status
         spread = self.dependence.mean_product(fit.score_series, fit.score_series)
-        adrift = means**2 * np.min(self.dependence.blocks) > UNCONVERGED_SCORE**2 * spread
-        return flag(status, adrift.any(-1), Status.NOT_CONVERGED)
+        adrift = (means**2 * self.nobs > UNCONVERGED_SCORE**2 * spread).any(-1)
+        # What a Newton step would gain, against what fitting one parameter gains by chance.
+        gain = np.square(np.matvec(fit.whitener, means)).sum(-1) * self.nobs
+        chance = self.dependence.mean(np.square(fit.whitener @ fit.score_series)).mean(-1)
+        return flag(status, adrift | ((gain > chance) & np.equal(fit.regulariser, 0)), Status.NOT_CONVERGED)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,10 @@ def explain_separation(fit: Fit, mean: Index, refit: Callable[[Index], Fit]) -> 
         return is_separated(refit(linear_index(columns[None, kept], tuple(mean.names[j] for j in kept), mean.offset)))
 
     trials = [[j] for j in order[:FEW]] + [order[:k] for k in range(2, min(len(order), FEW + 1))]
-    names = [mean.names[j] for j in next(filter(separates, trials), order)]
+    return separated_by([mean.names[j] for j in next(filter(separates, trials), order)])
+
+
+def separated_by(names: list[str]) -> str:
     subject, them = (f"{names[0]} predicts", "it") if len(names) == 1 else (f"{some(names)} together predict", "some")
     return (
         f"{subject} every outcome exactly (complete separation), so no estimate exists. "

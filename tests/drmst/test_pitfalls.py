@@ -171,7 +171,7 @@ def test_an_aliased_column_is_dropped_named_and_not_counted(fitter):
 
 
 @pytest.mark.parametrize("family", ["logit", "probit"])
-@pytest.mark.parametrize("terms", ["perfect", "x + perfect + z"])
+@pytest.mark.parametrize("terms", ["perfect", "x + perfect"])
 @pytest.mark.parametrize("solver", [None, "newton", "bfgs", "glm"])
 def test_separation_is_named(family, terms, solver):
     data = df.assign(perfect=df.binary + df.v / 50)

@@ -1,7 +1,7 @@
 """An expression with named parameters."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from drmst.core.fit import Fit
@@ -13,6 +13,7 @@ from drmst.models.criterion import Regulariser
 from drmst.models.families import get_family
 from drmst.models.families.base import Family
 from drmst.models.nonlinear import fit_curve
+from drmst.models.separation import is_separated, separated_by
 from drmst.models.specifications.base import DEFAULT_FAMILY, Bounds, Specification, parameter_space, read_response
 
 
@@ -49,11 +50,14 @@ class Nonlinear(Specification):
         columns = {f"{lag} {name}": sample.compute(part) for (name, lag), part in self._columns.items()}
         description = {"name": self.name or self.formula, "regulariser": self.regulariser, **sample.description}
         try:
-            return fit_curve(self._family, y, self._evaluate, columns, self._start, self._bounds, **description)
+            fit = fit_curve(self._family, y, self._evaluate, columns, self._start, self._bounds, **description)
         except TypeError:
             raise ComparisonError(
                 f"{self.formula!r} is not smooth in its parameters. Keep them out of comparisons, %, center and scale."
             ) from None
+        if not fit.batch_shape and is_separated(fit):
+            return replace(fit, cause=separated_by(sorted({name for name, _ in self._columns})))
+        return fit
 
     def _evaluate(self, scope: Mapping[str, Any]) -> Any:
         return self._curve.evaluate(lambda name, lag: scope.get(name, scope.get(f"{lag} {name}")))

@@ -17,7 +17,7 @@ ROWS = 300
 LOG_GAMMA = sm.families.Gamma(sm.families.links.Log())
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture  # some releases of statsmodels reshape the columns that they are given
 def df():
     rng = np.random.default_rng(0)
     x, z, e = rng.normal(size=(3, ROWS))
@@ -159,7 +159,7 @@ def test_results_that_are_no_maximum_of_a_row_likelihood(df, make, message):
         to_fit(make(df))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture  # some releases of statsmodels reshape the columns that they are given
 def series(df):
     noise = np.random.default_rng(1).standard_normal
     return (10 + sm.tsa.arma_generate_sample([1, -0.6, 0.2], [1], 120, distrvs=noise) + df.x[:120] / 2).to_numpy()

@@ -92,3 +92,11 @@ def test_huge_weights_with_lags_are_refused_in_small_memory():
         assert tracemalloc.get_traced_memory()[1] < 1e7
     finally:
         tracemalloc.stop()
+
+
+def test_log_densities_in_small_units_are_not_taken_for_losses():
+    returns = 0.01 * np.random.default_rng(0).standard_t(4, 2000)
+    heavy, normal = stats.t.logpdf(returns, 4, 0, 0.01), stats.norm.logpdf(returns, 0, 0.014)
+    with pytest.raises(ValueError, match="long lower tail"):
+        compare(heavy, normal)
+    assert compare(-heavy + 9, -normal + 9, tau=0).decision == "A"

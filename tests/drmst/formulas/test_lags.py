@@ -140,3 +140,9 @@ def test_the_command_finds_absent_periods(times, tmp_path, capsys):
         compare(FORMULA, "y ~ z", data=df.where(pd.Series(kept), axis=0)),
     )
     assert (got["nobs"], got["pvalue"]) == (expected.nobs, approx(expected.pvalue))
+
+
+def test_a_shared_plan_of_visits_has_no_gaps():
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta([0, 7, 14, 28, 56] * 60, "D")
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), days, ["x", "z", "y"])
+    assert compare("y ~ lag(x)", "y ~ z", data=data, cluster=np.arange(300) // 5).nobs == 240

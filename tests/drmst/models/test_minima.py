@@ -1,12 +1,14 @@
 """A fit is a minimum or a limit, or there is no verdict."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 from scipy import optimize, special, stats
 
-from drmst import Custom, Nonlinear, Regression, Ridge, Status, compare
+from drmst import Custom, Fit, Nonlinear, Regression, Ridge, Status, compare
 from drmst.models import criterion
 from drmst.models.model import Model
 from drmst.numerics.newton import minimise
@@ -148,3 +150,27 @@ def test_ridge_goes_by_what_a_column_is():
         for name in ("x", "xIntercept")
     ]
     assert fits[0].params == approx(fits[1].params)
+
+
+def test_a_curve_that_separates_names_its_column():
+    data = table().eval("split = 1 * (x > 0)")
+    with pytest.raises(ValueError, match="x predicts every outcome"):
+        compare(Nonlinear("split ~ a + b*x", start={"a": 0, "b": 1}), "split ~ v", data=data, family="logit")
+
+
+def test_one_separated_category_leaves_a_model_of_the_others():
+    data = table().assign(kind=lambda rows: np.where(rows.x > 1, 2, rows.binary))
+    rest = smf.logit("kind ~ x + z", data[data.kind < 2]).fit(disp=0)
+    fit = Regression("kind ~ x + z", "mnlogit").fit(data)
+    assert fit.status == Status.OK and fit.loss.sum() == approx(-rest.llf)
+
+
+@pytest.mark.parametrize(("shift", "accepted"), [(0.01, True), (0.15, False)])
+def test_a_fit_by_hand_must_be_within_a_standard_error_of_its_minimum(shift, accepted):
+    def mean_of(values, shift):
+        miss = values - values.mean() - shift
+        return Fit(miss**2 / 2, -miss[:, None], [[1.0]])
+
+    x, z = np.random.default_rng(0).normal(size=(2, 300))
+    with nullcontext() if accepted else pytest.raises(ValueError, match="did not converge"):
+        assert compare(mean_of(x, shift), mean_of(3 * z, 0)).decision == "A"
