@@ -3,7 +3,9 @@
 import gzip
 import io
 import json
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -288,6 +290,21 @@ def test_compressed_files(run, name):
 def test_a_file_that_explodes_is_refused(run, monkeypatch):
     monkeypatch.setattr(sources, "ALWAYS_UNPACKED", 2**20)
     assert "Unpack it first" in run(gzip.compress(b"0,0,0\n" * 10**6), name="d.csv.gz")
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_holds_one_file_that_does_not_explode(run, monkeypatch, tmp_path, kind):
+    def packed(what):
+        path = Path(shutil.make_archive(tmp_path / "packed", kind, folder, what))
+        return run(path.read_bytes(), name=f"d.{path.name.partition('.')[2]}")
+
+    (folder := tmp_path / "files").mkdir()
+    (folder / "a.csv").write_bytes(b"0,0,0\n" * 10**6)
+    (folder / "b.csv").write_bytes(b"0,0,0\n")
+    monkeypatch.setattr(sources, "ALWAYS_UNPACKED", 2**20)
+    monkeypatch.setattr(sources, "MAX_GROWTH", 0)
+    assert "Unpack it first" in packed("a.csv")
+    assert "files, not one" in packed(".")
 
 
 def test_a_line_of_spaces_is_empty(run):
