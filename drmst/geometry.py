@@ -8,7 +8,6 @@ degrees of freedom, W = (|M_A y|^2 + E) / (|M_B y|^2 + E), and A is selected if 
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,10 +23,33 @@ MAX_PAIRS = 100  # canonical pairs, in a search for c1*
 def select_probability(
     mean: ArrayLike, angle: ArrayLike, p_e: ArrayLike, c1: ArrayLike, d_a: int | None = None
 ) -> Array:
-    """P(W < c1). `mean` has d_a + d_b coordinates on its last axis; all arguments broadcast.
+    """The exact chance that the ratio rule selects A. All arguments broadcast.
 
-    With several canonical pairs, `angle` has one for each on its last axis. By default A is the smaller
-    model, with as many dimensions as `angle` has entries if `mean` has over three coordinates, and else one.
+    Parameters
+    ----------
+    mean : array_like, shape (..., d_a + d_b)
+        The mean of y, in standard deviations of the noise.
+    angle : array_like
+        The canonical angles in radians, above 0 and at most pi/2. With several pairs, one for each on the last axis.
+    p_e : array_like
+        The degrees of freedom that neither model uses.
+    c1 : array_like
+        A is selected if W, its residual sum of squares over that of B, is below this.
+    d_a : int, optional
+        The dimensions that A has and B lacks. By default A is the smaller model, with as many dimensions as `angle`
+        has entries if `mean` has over three coordinates, and else one.
+
+    Returns
+    -------
+    float or ndarray
+        P(W < c1).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst import geometry
+    >>> print(f"{geometry.select_probability([1, 0, 0], np.pi / 8, p_e=40, c1=1.1):.6f}")
+    0.941635
     """
     mean, angles, d_a = _read(mean, angle, d_a)
     p_e, c1 = _positive(p_e, "p_e"), _positive(c1, "c1")
@@ -35,7 +57,30 @@ def select_probability(
 
 
 def discrepancy_gap(mean: ArrayLike, angle: ArrayLike, d_a: int | None = None) -> Array:
-    """|M_A mean|^2 - |M_B mean|^2, which is negative where A fits better."""
+    """How much further the mean lies from A than from B, in squared distance.
+
+    Parameters
+    ----------
+    mean : array_like, shape (..., d_a + d_b)
+        The mean of y, in standard deviations of the noise.
+    angle : array_like
+        The canonical angles in radians, above 0 and at most pi/2. With several pairs, one for each on the last axis.
+    d_a : int, optional
+        The dimensions that A has and B lacks. By default A is the smaller model, with as many dimensions as `angle`
+        has entries if `mean` has over three coordinates, and else one.
+
+    Returns
+    -------
+    float or ndarray
+        ``|M_A mean|^2 - |M_B mean|^2``, which is negative where A fits better.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst import geometry
+    >>> print(f"{geometry.discrepancy_gap([2, 0, 0], np.pi / 6):.2f}")
+    -1.00
+    """
     mean, angles, d_a = _read(mean, angle, d_a)
     first, second, rest = _split(mean, angles.shape[-1])
     paired = np.square(second) - np.square(second * np.cos(angles) - first * np.sin(angles))
@@ -43,7 +88,33 @@ def discrepancy_gap(mean: ArrayLike, angle: ArrayLike, d_a: int | None = None) -
 
 
 def calibrate(length: ArrayLike, angle: ArrayLike, p_e: ArrayLike, d_a: int = 1, d_b: int = 2) -> Array:
-    """c1*: the largest median of W over the means of this length at which both models fit equally well."""
+    """c1*: the largest median of W over the means of one length at which both models fit equally well.
+
+    With several canonical pairs it comes from a search with several starts.
+
+    Parameters
+    ----------
+    length : array_like
+        The length of the mean, from 0.
+    angle : array_like
+        The canonical angles in radians, above 0 and at most pi/2. With several pairs, one for each on the last axis.
+    p_e : array_like
+        The degrees of freedom that neither model uses.
+    d_a, d_b : int
+        The dimensions that each model has and the other lacks.
+
+    Returns
+    -------
+    float or ndarray
+        The least c1 that selects A at least half the time at all those means.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst import geometry
+    >>> print(f"{geometry.calibrate(4, np.pi / 8, p_e=10):.6f}")
+    1.084616
+    """
     angles, length, p_e = _angles(angle, d_a, d_b), np.asarray(length, float), _positive(p_e, "p_e")
     if not (np.isfinite(length) & (length >= 0)).all():
         raise ValueError("length must be finite and zero or more.")
@@ -56,7 +127,29 @@ def calibrate(length: ArrayLike, angle: ArrayLike, p_e: ArrayLike, d_a: int = 1,
 
 
 def calibrate_all_lengths(angle: ArrayLike, p_e: float, d_a: int = 1, d_b: int = 2) -> Array:
-    """The least c1 that selects A at least half the time at every mean where A is no worse."""
+    """The threshold of the ratio rule when the length of the mean is unknown.
+
+    Parameters
+    ----------
+    angle : array_like
+        The canonical angles in radians, above 0 and at most pi/2. With several pairs, one for each on the last axis.
+    p_e : float
+        The degrees of freedom that neither model uses.
+    d_a, d_b : int
+        The dimensions that each model has and the other lacks.
+
+    Returns
+    -------
+    float or ndarray
+        The least c1 that selects A at least half the time at every mean where A is no worse.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst import geometry
+    >>> print(f"{geometry.calibrate_all_lengths(np.pi / 8, p_e=10):.3f}")
+    1.085
+    """
     from scipy.optimize.elementwise import find_minimum
 
     angles = _angles(angle, d_a, d_b)
@@ -82,7 +175,29 @@ def calibrate_all_lengths(angle: ArrayLike, p_e: float, d_a: int = 1, d_b: int =
 
 
 def bisector(length: ArrayLike, angle: ArrayLike, d_b: int = 2) -> Array:
-    """The least favourable mean when d_a = 1: half way between the two models."""
+    """The least favourable mean when d_a = 1: half way between the two models.
+
+    Parameters
+    ----------
+    length : array_like
+        The length of the mean.
+    angle : array_like
+        The canonical angle in radians.
+    d_b : int
+        The dimensions that B has and A lacks.
+
+    Returns
+    -------
+    ndarray, shape (..., d_b + 1)
+        A mean at which both models fit equally well.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst import geometry
+    >>> print(geometry.bisector(2, np.pi / 3).round(3))
+    [1.732 1.    0.   ]
+    """
     length, half = np.broadcast_arrays(length, np.asarray(angle) / 2)
     _check_dimensions(1, d_b)
     mean = np.zeros((*half.shape, d_b + 1))
@@ -91,7 +206,28 @@ def bisector(length: ArrayLike, angle: ArrayLike, d_b: int = 2) -> Array:
 
 
 def residual_projectors(angles: Array, d_a: int, d_b: int) -> tuple[Array, Array]:
-    """M_A and M_B, for `angles` (..., min(d_a, d_b))."""
+    """The matrices that take y to each model's residuals.
+
+    Parameters
+    ----------
+    angles : ndarray, shape (..., min(d_a, d_b))
+        The canonical angles in radians.
+    d_a, d_b : int
+        The dimensions that each model has and the other lacks.
+
+    Returns
+    -------
+    tuple of two ndarrays, shape (..., d_a + d_b, d_a + d_b)
+        M_A and M_B.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst import geometry
+    >>> off_a, off_b = geometry.residual_projectors(np.array([np.pi / 2]), 1, 2)
+    >>> print(off_a.diagonal().round(), off_b.diagonal().round())
+    [0. 1. 1.] [1. 0. 0.]
+    """
     _check_dimensions(d_a, d_b)
     size, pairs = d_a + d_b, min(d_a, d_b)
     off_a, off_b = np.zeros((2, *angles.shape[:-1], size, size))
@@ -109,7 +245,7 @@ def _split(mean: Array, pairs: int) -> tuple[Array, Array, Array]:
     return mean[..., 0 : 2 * pairs : 2], mean[..., 1 : 2 * pairs : 2], mean[..., 2 * pairs :]
 
 
-def _probability(mean: Array, angles: Array, p_e: Any, c1: Array, d_a: int) -> Array:
+def _probability(mean: Array, angles: Array, p_e: Array | float, c1: Array, d_a: int) -> Array:
     """P(y'(M_A - c1 M_B) y + (1 - c1) E < 0). Each pair's 2 x 2 block has a closed-form spectrum."""
     pairs, c = angles.shape[-1], np.asarray(c1)[..., None]
     first, second, rest = _split(mean, pairs)
@@ -120,7 +256,7 @@ def _probability(mean: Array, angles: Array, p_e: Any, c1: Array, d_a: int) -> A
     upper, lower = np.where(half_trace >= 0, large, -small), np.where(half_trace >= 0, small, -large)
     turn = np.arctan2(2 * c * sin * cos, c * (cos**2 - sin**2) - 1) / 2
     along, across = first * np.cos(turn) + second * np.sin(turn), second * np.cos(turn) - first * np.sin(turn)
-    terms: list[tuple[Any, Any, Any]] = [
+    terms: list[tuple[ArrayLike, ArrayLike, ArrayLike]] = [
         (upper, 1, along**2),
         (lower, 1, across**2),
         (1 - c, np.asarray(p_e)[..., None], 0),

@@ -12,29 +12,134 @@ from drmst.numerics.contour import log_tails
 
 
 def sf(x: ArrayLike, weights: ArrayLike, df: ArrayLike = 1, noncentrality: ArrayLike = 0) -> Array:
-    """P(Q > x)."""
+    """The upper tail of Q = sum_j weights_j * chi2(df_j, noncentrality_j).
+
+    Parameters
+    ----------
+    x : array_like, shape (...)
+        Values of Q.
+    weights : array_like, shape (..., k)
+        The weight of each term: finite, of any sign, or zero.
+    df, noncentrality : array_like, shape (..., k)
+        Each term's degrees of freedom, above 0, and noncentrality, from 0.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        P(Q > x).
+
+    Examples
+    --------
+    >>> from drmst import weighted_chi2
+    >>> print(f"{weighted_chi2.sf(400, [2, 1, -0.5]):.6e}")
+    2.647050e-45
+    """
     return np.exp(logsf(x, weights, df, noncentrality))
 
 
 def cdf(x: ArrayLike, weights: ArrayLike, df: ArrayLike = 1, noncentrality: ArrayLike = 0) -> Array:
-    """P(Q <= x)."""
+    """The lower tail of Q = sum_j weights_j * chi2(df_j, noncentrality_j).
+
+    Parameters
+    ----------
+    x : array_like, shape (...)
+        Values of Q.
+    weights : array_like, shape (..., k)
+        The weight of each term: finite, of any sign, or zero.
+    df, noncentrality : array_like, shape (..., k)
+        Each term's degrees of freedom, above 0, and noncentrality, from 0.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        P(Q <= x).
+
+    Examples
+    --------
+    >>> from drmst import weighted_chi2
+    >>> print(weighted_chi2.cdf([0, 2], [1, -1], df=2).round(4))
+    [0.5    0.8161]
+    """
     return np.exp(logcdf(x, weights, df, noncentrality))
 
 
 def logsf(x: ArrayLike, weights: ArrayLike, df: ArrayLike = 1, noncentrality: ArrayLike = 0) -> Array:
-    """log P(Q > x), finite long after `sf` underflows."""
+    """The logarithm of `sf`, which stays finite long after that underflows.
+
+    Parameters
+    ----------
+    x : array_like, shape (...)
+        Values of Q.
+    weights : array_like, shape (..., k)
+        The weight of each term: finite, of any sign, or zero.
+    df, noncentrality : array_like, shape (..., k)
+        Each term's degrees of freedom, above 0, and noncentrality, from 0.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        log P(Q > x).
+
+    Examples
+    --------
+    >>> from drmst import weighted_chi2
+    >>> print(f"{weighted_chi2.logsf(5000, [1, 1]):.1f}")
+    -2500.0
+    """
     shape, arguments = _flatten(x, weights, df, noncentrality)
     return log_tails(*arguments)[1].reshape(shape)[()]
 
 
 def logcdf(x: ArrayLike, weights: ArrayLike, df: ArrayLike = 1, noncentrality: ArrayLike = 0) -> Array:
-    """log P(Q <= x)."""
+    """The logarithm of `cdf`, which stays finite long after that underflows.
+
+    Parameters
+    ----------
+    x : array_like, shape (...)
+        Values of Q.
+    weights : array_like, shape (..., k)
+        The weight of each term: finite, of any sign, or zero.
+    df, noncentrality : array_like, shape (..., k)
+        Each term's degrees of freedom, above 0, and noncentrality, from 0.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        log P(Q <= x).
+
+    Examples
+    --------
+    >>> from drmst import weighted_chi2
+    >>> print(f"{weighted_chi2.logcdf(-5000, [-1, -1]):.1f}")
+    -2500.0
+    """
     shape, arguments = _flatten(x, weights, df, noncentrality)
     return log_tails(*arguments)[0].reshape(shape)[()]
 
 
 def isf(q: ArrayLike, weights: ArrayLike, df: ArrayLike = 1, noncentrality: ArrayLike = 0) -> Array:
-    """The x at which P(Q > x) = q."""
+    """The critical value for an upper tail area: the inverse of `sf`.
+
+    Parameters
+    ----------
+    q : array_like, shape (...)
+        Probabilities, from 0 to 1.
+    weights : array_like, shape (..., k)
+        The weight of each term: finite, of any sign, or zero.
+    df, noncentrality : array_like, shape (..., k)
+        Each term's degrees of freedom, above 0, and noncentrality, from 0.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        The x at which P(Q > x) = q.
+
+    Examples
+    --------
+    >>> from drmst import weighted_chi2
+    >>> print(f"{weighted_chi2.isf(0.05, [1]):.4f}")
+    3.8415
+    """
     shape, (tail, *terms) = _flatten(q, weights, df, noncentrality)
     if ((tail < 0) | (tail > 1)).any():
         raise ValueError("q is a probability and must lie between 0 and 1.")

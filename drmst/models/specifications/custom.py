@@ -20,11 +20,47 @@ from drmst.numerics.compiled import Array
 
 @dataclass
 class Custom(Specification):
-    """Any smooth loss. `loss(params, data)` returns each row's loss.
+    """A model given by any smooth loss, written in Python.
 
-    `params` is an array, or a dict if `start` is one. `score` (n, p) and `hessian` (p, p, of the mean loss)
-    are called in the same way; they are optional, and are checked against the loss. With `batched`, `data`
-    is a mapping of arrays (r, n), each parameter arrives with shape (r, 1), and results gain the axis r.
+    The fit is the minimum that lies downhill from `start`, so a loss with several needs a start near the right one.
+
+    Parameters
+    ----------
+    loss : callable
+        ``loss(params, data)`` returns each row's loss. `params` is an array, or a dict if `start` is one.
+    start : dict of str to float, or sequence of float
+        Where the search starts.
+    score, hessian : callable, optional
+        Called like `loss`, they return each row's gradient (n, p) and the Hessian of the mean loss (p, p), and are
+        checked against the loss. Without them the derivatives are numerical, and accurate to 1e-6.
+    bounds : dict or sequence of (lower, upper), optional
+        By name, or one for each parameter. None leaves a side open.
+    kind : str
+        ``"density"`` or ``"mass"`` for a negative log-likelihood, ``"squared_error"`` or ``"other"``. State it to
+        have meaningless comparisons refused.
+    regulariser : Ridge or callable, optional
+        A penalty that is minimised with the mean loss. A function gets the parameters by name, and n.
+    batched : bool
+        Whether the functions take r data sets at once. Then `data` is a mapping of arrays (r, n), each parameter
+        arrives with shape (r, 1), and what is returned gains the axis r.
+    name : str, optional
+        What results call the model. By default the name of `loss`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"])
+    >>> df["y"] = df.x + df.e
+    >>> def log_cosh(column):
+    ...     def loss(p, data):
+    ...         return np.log(np.cosh(data.y - p["a"] - p["b"] * data[column]))
+    ...
+    ...     return drmst.Custom(loss, start={"a": 0, "b": 0}, kind="other", name=column)
+    >>> drmst.compare(log_cosh("x"), log_cosh("z"), data=df).decision
+    'A'
     """
 
     loss: Callable[[Any, Any], Any]

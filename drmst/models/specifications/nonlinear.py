@@ -19,9 +19,38 @@ from drmst.models.specifications.base import DEFAULT_FAMILY, Bounds, Specificati
 
 @dataclass
 class Nonlinear(Specification):
-    """A response and an expression in columns and the parameters named in `start`, differentiated exactly.
+    """A model that is an expression in columns and named parameters. It is differentiated exactly.
 
-    The expression is the mean for `gaussian` and `least_squares`, and on the link's scale for other families.
+    Parameters
+    ----------
+    formula : str
+        Such as ``"y ~ a * exp(b * x)"``. Both sides are arithmetic. The right is the mean for ``gaussian`` and
+        ``least_squares``, and on the link's scale for other families.
+    start : dict of str to float
+        The parameters' names, and where the search starts. A rough start will do, even all ones: if the search
+        ends in doubt, other starts are tried.
+    bounds : dict of str to (lower, upper), optional
+        They confine the search, so that two local minima of one model can be compared. None leaves a side open.
+    family : str or Family
+        As for `Regression`, but not one with a zero part or with several categories.
+    regulariser : Ridge or callable, optional
+        A penalty that is minimised with the mean loss. A function gets the parameters by name, and n.
+    name : str, optional
+        What results call the model. By default its formula.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"])
+    >>> df["y"] = (1 + df.x / 2) ** 2 + df.e / 2
+    >>> curve = drmst.Nonlinear("y ~ (m*x + b)**2", start={"m": 1, "b": 1}, bounds={"b": (0, None)})
+    >>> print(curve.fit(df).params[:2].round(1))
+    [0.5 1. ]
+    >>> drmst.compare(curve, "y ~ x", data=df).decision
+    'A'
     """
 
     formula: str

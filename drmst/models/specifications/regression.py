@@ -22,7 +22,46 @@ from drmst.numerics.compiled import Array
 
 @dataclass
 class Regression(Specification):
-    """A formula and a family. `offset` and `exposure` are expressions; `zero` is a formula such as "~ z"."""
+    """A regression model: a formula and a family. In `compare`, a bare string is short for it.
+
+    Parameters
+    ----------
+    formula : str
+        Such as ``"y ~ x + C(group) + lag(y)"``. It means what it means in statsmodels, and is never run as code.
+    family : str or Family
+        One of these, or an instance of your own from `drmst.extend`:
+
+        - ``gaussian``, ``lognormal``: with a free variance, estimated as its logarithm.
+        - ``least_squares``: the loss is the squared error.
+        - ``gamma``, ``inverse_gaussian``, ``poisson``, ``negbin`` (NB2): with a log link.
+        - ``logit``, ``probit``, ``mnlogit``, ``ologit``, ``oprobit``: the response may be labels, which need an
+          order for the last two.
+        - ``zeroinfl_poisson``, ``zeroinfl_negbin``, ``hurdle_poisson``, ``hurdle_negbin``: with a logit for the zeros.
+    offset : str, optional
+        A column, or arithmetic on columns, that is added to the linear index with coefficient 1.
+    exposure : str, optional
+        The same, but its logarithm is added.
+    zero : str, optional
+        The regressors of a zero-inflated or hurdle family's logit, as ``"~ z"``. By default a constant.
+    regulariser : Ridge or callable, optional
+        A penalty that is minimised with the mean loss. A function gets the parameters by name, and n.
+    name : str, optional
+        What results call the model. By default its formula.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"])
+    >>> df["visits"] = rng.negative_binomial(1, 1 / (1 + np.exp(1 + df.x)))
+    >>> poisson, negbin = drmst.Regression("visits ~ x", "poisson"), drmst.Regression("visits ~ x", "negbin")
+    >>> drmst.compare(poisson, negbin, data=df).decision
+    'B'
+    >>> print(poisson.fit(df).params.round(1))
+    [0.9 1. ]
+    """
 
     formula: str
     family: str | Family = DEFAULT_FAMILY
