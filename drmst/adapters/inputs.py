@@ -12,7 +12,7 @@ from drmst.core.fit import Fit, as_numbers
 from drmst.core.indexes import is_pandas
 from drmst.core.messages import name_rows, some, suggest
 from drmst.core.status import ComparisonError
-from drmst.formulas.sample import as_table
+from drmst.formulas.table import Table, as_table
 from drmst.models.families import get_family
 from drmst.models.specifications import (
     Custom,
@@ -33,9 +33,7 @@ def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, clust
     made: dict[int, Fit] = {}
     if unfitted and (is_table(data) or not all(isinstance(model, Custom) for model in unfitted)):
         data = as_table(data)
-        labels = (
-            data.index if is_pandas(data, "DataFrame") else np.arange(min(map(np.shape, data.values()), key=len)[-1])
-        )
+        labels = Table(data).labels
         groups = _codes(_by_row(cluster, "cluster", data, labels))
         frequencies = _frequencies(_by_row(weights, "weights", data, labels), labels)
         made = dict(zip(map(id, unfitted), fit_together(unfitted, data, groups, frequencies), strict=True))

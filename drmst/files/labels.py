@@ -31,23 +31,21 @@ class Labels:
 
     def of_text(self, text: pd.Series) -> pd.Series:
         """Each label in its commonest spelling, or booleans if all are TRUE or FALSE."""
-        counts = text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        counts = _counts(text)
         if len(counts) < 10 and set(counts.index.str.lower()) <= {"true", "false"}:
             return text.str.lower().map({"true": True, "false": False}).astype("boolean" if text.hasnans else bool)
         if counts.index.str.contains("[^ -~]").any():
             text = _respelt(text, _variants(counts, counts.index.map(_as_it_looks)))
-            counts = text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+            counts = _counts(text)
         variants = _variants(counts, counts.index.str.casefold().str.replace(_FULL_STOP, r"\1", regex=True))
-        if variants.empty:
-            return text
         genotypes = variants.key.map(lambda key: bool(_GENOTYPE.fullmatch(key))).astype(bool)
-        if self.similar is None and not all(label.isupper() or label.islower() for label in variants.index[genotypes]):
+        if self.similar is None and genotypes.any():
+            if all(label.isupper() or label.islower() for label in variants.index[genotypes]):
+                raise self._doubt(text, variants[genotypes])
             self._note(variants[genotypes], same=False)
             variants = variants[~genotypes]
-            if variants.empty:
-                return text
-        elif self.similar is None and genotypes.any():
-            raise self._doubt(text, variants[genotypes])
+        if variants.empty:
+            return text
         if self.similar is None and not _are_slips(variants, counts.index):
             raise self._doubt(text, variants)
         self._note(variants, same=self.similar != "distinct")
@@ -98,7 +96,7 @@ class Labels:
         )
 
     def _doubt(self, text: pd.Series, variants: pd.DataFrame) -> ComparisonError:
-        rare = variants[variants.index != variants.usual].iloc[0]
+        rare = _rare(variants).iloc[0]
         return ComparisonError(
             f"Column {self.name!r} has both {rare.usual!r} and {rare.name!r} "
             f"({name_rows(text.index[text == rare.name])}), which could be one label or two. "
@@ -106,7 +104,7 @@ class Labels:
         )
 
     def _note(self, variants: pd.DataFrame, same: bool) -> None:
-        others = variants.usual[variants.index != variants.usual]
+        others = _rare(variants).usual
         pairs = [f"{label!r} {'as' if same else 'apart from'} {usual!r}" for label, usual in others.items()]
         self.notes.append(f"In {self.name}, {'read' if same else 'kept'} {some(pairs, 3)}; see --similar-labels.")
 
@@ -122,6 +120,14 @@ def _as_it_looks(label: str) -> str:
     )
 
 
+def _counts(text: pd.Series) -> pd.Series:
+    return text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+
+
+def _rare(variants: pd.DataFrame) -> pd.DataFrame:
+    return variants[variants.index != variants.usual]
+
+
 def _variants(counts: pd.Series, keys: pd.Index) -> pd.DataFrame:
     """The spellings that share their key, with their rows and the `usual` one. `counts` runs from the commonest."""
     variants = pd.DataFrame({"rows": counts, "key": keys, "usual": counts.index})[keys.duplicated(keep=False)]
@@ -133,7 +139,7 @@ def _respelt(text: pd.Series, variants: pd.DataFrame) -> pd.Series:
 
 
 def _share(variants: pd.DataFrame) -> float:
-    return float(variants.rows[variants.index != variants.usual].sum() / variants.rows.sum())
+    return float(_rare(variants).rows.sum() / variants.rows.sum())
 
 
 def _is_plainly_cased(label: str) -> bool:
@@ -142,7 +148,7 @@ def _is_plainly_cased(label: str) -> bool:
 
 def _are_slips(variants: pd.DataFrame, labels: pd.Index) -> bool:
     """Whether the rarer spellings are the usual ones, typed now and then with or without capitals."""
-    rare = variants.index[variants.index != variants.usual]
+    rare = _rare(variants).index
     coded = np.mean([not _is_plainly_cased(label) for label in labels[:1000]]) > 0.25  # such as aB3x
     if not all(label.isupper() or (_is_plainly_cased(label) and not coded) for label in rare):
         return False

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from drmst.core.messages import name_rows
 from drmst.core.status import ComparisonError
 from drmst.files import cells
-from drmst.formulas.sample import TIME_COLUMN
+from drmst.formulas.table import TIME_COLUMN
 from drmst.numerics.compiled import Array
 
 # The fields of a date that is written as one number: their digits and ranges. A period is a quarter, month or week.
@@ -57,17 +58,17 @@ def times(name: str, column: pd.Series, decimal: str | None) -> pd.Series:
             return text.astype("int64")
         return _numbers_as_times(name, text, values)
     text = text.str.replace(r"^[qQ]([1-4])[- /]?(\d{4})$", r"\2Q\1", regex=True)
-    text = text.str.replace(r"^(\d{4})[- :]?[qQ]([1-4])$", r"\1Q\2", regex=True).str.replace(
-        r"^(\d{4})[mM](\d\d?)$", r"\1-\2", regex=True
-    )
+    text = text.str.replace(r"^(\d{4})[- :]?[qQ]([1-4])$", r"\1Q\2", regex=True)
+    return _text_as_dates(name, text.str.replace(r"^(\d{4})[mM](\d\d?)$", r"\1-\2", regex=True))
+
+
+def _text_as_dates(name: str, text: pd.Series) -> pd.Series:
+    read = partial(pd.to_datetime, text, errors="coerce", utc=True)
     short = re.match(r"\d\d?[-/. ]\d\d?[-/. ]\d", text.iloc[0])
     with warnings.catch_warnings(action="ignore"):
-        readings = [
-            pd.to_datetime(text, errors="coerce", dayfirst=first, utc=True)
-            for first in ((False, True) if short else (False,))
-        ]
-        if not short and readings[0].isna().any():
-            readings = [pd.to_datetime(text, errors="coerce", format="mixed", utc=True)]
+        readings = [read(), read(dayfirst=True)] if short else [read()]
+        if not short and readings[0].hasnans:
+            readings = [read(format="mixed")]
     whole = [reading for reading in readings if reading.notna().all()]
     if not whole:
         bad = min((text[reading.isna()] for reading in readings), key=len)
@@ -119,9 +120,7 @@ def _as_dates(numerals: pd.Series, numbers: Array) -> Array | None:
                     readings[layout] = dates
             break
     if numerals.str.fullmatch(_UNPADDED_PERIOD).all():
-        year, period = (
-            numerals.str.extract(_UNPADDED_PERIOD).apply(lambda part: part.str.rstrip(".,")).to_numpy(float).T
-        )
+        year, period = numerals.str.extract(_UNPADDED_PERIOD).replace("[.,]", "", regex=True).to_numpy(float).T
         readings["year.period"] = year * period.max() + period
     for layout in (*_YEAR_FIRST, *_YEAR_LAST):  # a year in full in every row is no accident
         if layout in readings:

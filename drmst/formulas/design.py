@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -103,10 +103,7 @@ def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = N
     """An index on `design` (r, p, n), orthogonalised if need be, without columns that are always aliased."""
     index = Index(names, design, offset)
     poor = failed(index.whitener)
-    if not poor.any():
-        return index
-    poor &= np.isfinite(index.gram.sum((-2, -1)))
-    if not poor.any():
+    if not poor.any() or not (poor := poor & np.isfinite(index.gram.sum((-2, -1)))).any():
         return index
     columns, basis = design[poor], np.tile(np.eye(len(names)), (len(design), 1, 1))
     lengths = np.sqrt(np.diagonal(index.gram[poor], 0, -2, -1))
@@ -114,14 +111,14 @@ def linear_index(design: Array, names: tuple[str, ...], offset: Array | None = N
         means = columns[:, 1:].mean(-1)
         columns[:, 1:] -= means[..., None]
         basis[poor, 0, 1:] = -means
-    triangle: Any = np.linalg.qr(columns.mT, "r")
+    triangle = np.asarray(np.linalg.qr(columns.mT, "r"))
     kept = list(range(len(names)))
     # A shift is no part of a column's length, since dummies may add up to the constant.
     spreads = np.linalg.norm(triangle, axis=-2) if centred else columns.std(-1) * np.sqrt(design.shape[-1])
     noise = np.maximum((1e-14 if centred else 1e-11) * lengths, ALIASED * spreads)
     while (aliased := np.abs(np.diagonal(triangle, 0, -2, -1)) <= noise[:, kept]).all(0).any() and poor.all():
         first = aliased.all(0).argmax()
-        triangle = np.linalg.qr(np.delete(triangle, first, -1), "r")
+        triangle = np.asarray(np.linalg.qr(np.delete(triangle, first, -1), "r"))
         del kept[first]
     singular = aliased.any(-1)
     triangle[singular] = np.eye(len(kept))

@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 MAX_EXAMINED = 1000  # of the commonest values
 _CURRENCY = "$\u20ac\u00a3\u00a5\u20b9"
-_NUMERIC = re.compile(
-    f"[-+\u2212(]?[{_CURRENCY}]?[\\d.,' \u00a0]*\\d[.,]?(?:[eE][-+]?\\d+)?\\s*[-%){_CURRENCY}]?",
-)
+_NUMERIC = re.compile(f"[-+\u2212(]?[{_CURRENCY}]?[\\d.,' \u00a0]*\\d[.,]?(?:[eE][-+]?\\d+)?\\s*[-%){_CURRENCY}]?")
 _PLAIN = r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*"
 
 _AMOUNT = r"[-+\u2212]?(?:\d+(?:[.,'\s]\d+)*|[.,]\d+)"

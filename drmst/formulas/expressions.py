@@ -14,13 +14,14 @@ from scipy import special
 
 from drmst.core.messages import suggest
 from drmst.core.status import ComparisonError
+from drmst.numerics.compiled import Array
 
 MAX_LENGTH = 100_000
 Need = tuple[str, int]  # a name, and how many rows back
 Lookup = Callable[[str, int], Any]
-Moments = Callable[[ast.expr], tuple[Any, Any, Any]]  # of a variable: mean, sum of squared deviations, and count
+Moments = Callable[[ast.expr], tuple[Array, Array, float]]  # of a variable: mean, sum of squared deviations, count
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, Callable[..., Array]] = {
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "square")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh")},
     **{name: getattr(np, name) for name in ("abs", "sign", "floor", "ceil", "minimum", "maximum", "power")},
@@ -29,7 +30,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _STANDARDISERS = {"center": None, "scale": 1, "standardize": 0}  # what each takes off the count in its variance
 _TWO_ARGUMENTS = ("minimum", "maximum", "power")
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
+_ARITHMETIC: dict[type, Callable[..., Array]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -39,7 +40,7 @@ _ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_COMPARISONS: dict[type, Callable[..., Any]] = {
+_COMPARISONS: dict[type, Callable[..., Array]] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -47,7 +48,7 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
-_CONNECTIVES: dict[type, Callable[..., Any]] = {ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or}
+_CONNECTIVES: dict[type, Callable[..., Array]] = {ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or}
 _KEYWORDS = re.compile(r"\blambda\b|(?<![\w.])(?:yield|class|return|from|global|pass|import|break)(?![\w.])")
 _QUOTED = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')""")
 
@@ -146,13 +147,13 @@ def parse_tree(text: str) -> ast.expr:
 def from_tree(tree: ast.expr, text: str) -> Expression:
     needs: set[Need] = set()
 
-    def note(name: str, lag: int) -> Any:
+    def note(name: str, lag: int) -> Array:
         needs.add((name, lag))
         return np.ones(2)
 
     try:
         with np.errstate(all="ignore"):
-            _walk(tree, 0, note, note, lambda node: (0, 1, 2))
+            _walk(tree, 0, note, note, lambda node: (np.zeros(1), np.ones(1), 2))
     except RecursionError:
         raise ComparisonError(f"{text[:60]!r}... is nested too deeply. Compute it as a column.") from None
     return Expression(text, tree, frozenset(needs))
@@ -176,7 +177,7 @@ def _column_name(node: ast.expr) -> str | None:
 
 
 def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup, moments: Moments | None) -> Any:
-    def inner(child: ast.expr) -> Any:
+    def inner(child: ast.expr) -> Array:
         return _walk(child, lag, numbers, labels, moments)
 
     if (name := _column_name(node)) is not None:
@@ -192,16 +193,12 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup, moments: Mo
             return _CONNECTIVES[type(op)](inner(left), inner(right)) * 1.0
         case ast.Compare(left, _, rest) if any(map(_is_connective, (left, *rest))):
             raise ComparisonError("Put each comparison beside & or | in brackets, as in I((x > 0) & (z > 0)).")
-        case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(label))]) if name := _column_name(
-            left
-        ):
-            return _COMPARISONS[type(test)](np.asarray(labels(name, lag), object), label) * 1.0
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() as eq], [ast.Constant(str(text))]) if name := _column_name(left):
+            return _COMPARISONS[type(eq)](np.asarray(labels(name, lag), object), text) * 1.0
         case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
             return _COMPARISONS[type(test)](inner(left), inner(right)) * 1.0
-        case ast.Call(ast.Name("lag"), [series, *rest], keywords):
-            return _walk(
-                series, lag + lag_order([*rest, *(keyword.value for keyword in keywords)]), numbers, labels, moments
-            )
+        case ast.Call(ast.Name("lag"), [series, *_]):
+            return _walk(series, lag + lag_order(node), numbers, labels, moments)
         case ast.Call(_, [variable], []) if (name := function_name(node)) in _STANDARDISERS:
             if moments is None:
                 raise TypeError(f"{name} needs a variable of the data.")
@@ -212,19 +209,15 @@ def _walk(node: ast.expr, lag: int, numbers: Lookup, labels: Lookup, moments: Mo
             if len(arguments) == 1 + (name in _TWO_ARGUMENTS):
                 return FUNCTIONS[name](*map(inner, arguments))
             raise ComparisonError(f"{ast.unparse(node)} has the wrong number of arguments.")
-        case ast.Call():
-            raise ComparisonError(
-                f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. "
-                f"Compute it as a column first. {suggest(function_name(node), ['lag', *FUNCTIONS, *_STANDARDISERS])}"
-            )
+    hint = suggest(function_name(node), ["lag", *FUNCTIONS, *_STANDARDISERS]) if isinstance(node, ast.Call) else ""
     raise ComparisonError(
         f"Formulas allow only arithmetic and known functions, and not {ast.unparse(node)[:80]}. Compute it as "
-        "a column first."
+        f"a column first. {hint}".strip()
     )
 
 
-def lag_order(arguments: list[ast.expr]) -> int:
-    match arguments:
+def lag_order(call: ast.Call) -> int:
+    match [*call.args[1:], *(keyword.value for keyword in call.keywords)]:
         case []:
             return 1
         case [ast.Constant(int(order))]:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
-from typing import Any
 
 import numpy as np
 
@@ -70,12 +69,12 @@ def _parse(text: str) -> Formula:
     if re.search(r"[~+]\s*\.\s*($|[-+])", outside_calls):
         raise ComparisonError(f"{text!r} uses '.' for all other columns, which is not supported. Name them.")
     try:
-        parsed: Any = expand(right)
+        parsed = expand(right)
     except (formulaic.errors.FormulaicError, SyntaxError, RecursionError) as error:
         raise ComparisonError(f"Cannot read the formula {text[:200]!r}: {str(error).splitlines()[0]}") from None
     if not isinstance(parsed, formulaic.SimpleFormula):
         raise ComparisonError(f"{text!r} needs one response and one list of terms. Put arithmetic inside I(...).")
-    listed = [tuple(filter(None, map(_factor, term.factors))) for term in parsed]
+    listed = [tuple(filter(None, (_factor(f.expr, f.eval_method.value) for f in term.factors))) for term in parsed]
     offsets = [term for term in listed if any(factor.wrapper == "offset" for factor in term)]
     terms = tuple(term for term in listed if term not in offsets)
     response = _response(left) if left else None
@@ -107,11 +106,9 @@ def _outside_calls(text: str) -> str:
     return "".join(kept)
 
 
-def _factor(factor: Any) -> Factor | None:
-    text, method = factor.expr, factor.eval_method.value
-    if method == "literal":
-        return None
-    return _wrapped(parse_tree(f"Q({text!r})" if method == "lookup" else text), text)
+def _factor(text: str, method: str) -> Factor | None:
+    """`method` is formulaic's word for what the text is: a column's name, code, or a literal such as the 1."""
+    return None if method == "literal" else _wrapped(parse_tree(f"Q({text!r})" if method == "lookup" else text), text)
 
 
 def _wrapped(tree: ast.expr, text: str) -> Factor:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from drmst.core.status import ComparisonError
-from drmst.formulas.periods import periods_between
 from drmst.numerics.compiled import Array
 
 if TYPE_CHECKING:
@@ -82,6 +81,8 @@ class Lags:
             )
         if shortest == gaps.max():
             return None
+        from drmst.formulas.periods import periods_between
+
         steps = periods_between(times, linked)
         self.irregular = steps is None
         return steps

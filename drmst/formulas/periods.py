@@ -1,15 +1,9 @@
 """How many periods lie between rows in time. The calendar is read from the times themselves."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 
 from drmst.numerics.compiled import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 DAY = 86_400.0  # seconds
 LONGEST_HOLIDAY = 7  # working days in a row
@@ -31,8 +25,6 @@ def periods_between(times: pd.Index, linked: Array) -> Array | None:
 
     Weekends, holidays and closing hours do not count. None if the times keep to no calendar.
     """
-    import pandas as pd
-
     least = LEAST_ADJACENT
     if isinstance(times, pd.PeriodIndex):
         if times.freqstr.lstrip("0123456789")[0] in "YAQMW":
@@ -70,8 +62,6 @@ def _seconds(times: pd.Index) -> Array:
 
 def _spelt_dates(numbers: pd.Index) -> pd.Index | None:
     """Numbers such as 202401 or 20240131, or Unix times, as dates."""
-    import pandas as pd
-
     low, high = numbers.min(), numbers.max()
     digits = f"{high:.0f}"
     for layout in _DATE_DIGITS.get(len(digits), ()) if (np.asarray(numbers) % 1 == 0).all() else ():

@@ -86,12 +86,12 @@ class _Variables:
                 case "I":
                     return self._of(first, lag)
                 case "lag":
-                    return self._of(first, lag + lag_order(rest))
+                    return self._of(first, lag + lag_order(node))
                 case "square" | "power":
                     return self._of(ast.BinOp(first, ast.Pow(), rest[0] if rest else ast.Constant(2)), lag)
         match node:
-            case ast.Constant(value):
-                return _constant(Fraction(str(value + 0)))  # type: ignore[operator]
+            case ast.Constant(int(value) | float(value)):
+                return _constant(Fraction(str(value + 0)))
             case ast.UnaryOp(ast.USub(), operand):
                 return _plus({}, self._of(operand, lag), Fraction(-1))
             case ast.BinOp(left, operator, right):

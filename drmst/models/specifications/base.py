@@ -1,7 +1,6 @@
 """What every model has before it meets data, and fitting several on the same rows."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from drmst.core.messages import some
 from drmst.core.status import ComparisonError
 from drmst.formulas.coding import categories
 from drmst.formulas.expressions import Expression, Need
-from drmst.formulas.sample import Sample, as_table
+from drmst.formulas.sample import Sample
+from drmst.formulas.table import Data, as_table
 from drmst.models.families.base import Family
 from drmst.models.families.categorical import Ordered
 from drmst.numerics.compiled import Array
@@ -37,13 +37,24 @@ class Specification:
     def fit_sample(self, sample: Sample) -> Fit:
         raise NotImplementedError
 
-    def fit(self, data: Any) -> Fit:
-        """Fit to a data frame, or to a mapping of arrays (..., n) whose leading axes are replications."""
+    def fit(self, data: Data) -> Fit:
+        """Estimate the model on the rows that are complete.
+
+        Parameters
+        ----------
+        data : DataFrame or mapping
+            In a mapping of arrays (..., n), leading axes are replications.
+
+        Returns
+        -------
+        Fit
+            It has the estimate as `params`, and can be given to `compare`.
+        """
         return fit_together([self], data)[0]
 
 
 def fit_together(
-    models: Sequence[Specification], data: Any, groups: Array | None = None, frequencies: Array | None = None
+    models: Sequence[Specification], data: Data, groups: Array | None = None, frequencies: Array | None = None
 ) -> list[Fit]:
     """Fit each model on the rows that are complete for all."""
     sample = Sample(as_table(data), {need for model in models for need in model.needs}, groups, frequencies)
@@ -66,12 +77,12 @@ def read_response(expression: Expression, family: Family, sample: Sample) -> Arr
     return y
 
 
-def is_table(data: Any) -> bool:
+def is_table(data: object) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
 def parameter_space(
-    start: Mapping[str, Any], bounds: Bounds | None
+    start: Mapping[str, float], bounds: Bounds | None
 ) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
     values = as_numbers(list(start.values()), "start")
     if values.ndim != 1 or not values.size or not np.isfinite(values).all():

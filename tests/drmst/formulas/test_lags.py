@@ -10,7 +10,7 @@ from pytest import approx
 
 from drmst import ComparisonError, Regression, compare
 from drmst.cli import main
-from drmst.formulas.sample import TIME_COLUMN
+from drmst.formulas.table import TIME_COLUMN
 from tests.samples import figures, table
 
 df = table()
