@@ -38,31 +38,96 @@ def compare(
     alpha: float = 0.05,
     pretest: bool = True,
 ) -> Comparison:
-    """Test whether two models fit equally well. Differences are A minus B, in loss: negative favours A.
+    """Test whether one of two models really fits better than the other.
+
+    The null hypothesis is that the two have the same risk, which is the expected loss of a new row at the best
+    parameters. They may be nested, overlapping or non-nested, and both may be wrong. Differences are A minus B, in
+    loss, so a negative one favours A.
 
     Parameters
     ----------
-    a, b
-        Formulas, `Regression`, `Nonlinear` or `Custom` models, fitted statsmodels results, `Fit` objects,
-        or arrays of out-of-sample losses.
-    data, family
-        The table for models that are not yet fitted, and the family of those that state none.
-    method
-        "auto" is `corrected`, a likelihood-ratio test for nested models, `diebold_mariano` for plain losses,
-        and `drmst` if a penalty is named or `pretest` is off.
-    penalty
-        A name, or a function of a `Fit`; for `drmst`, `vuong` and `clarke`.
-    tau
-        Rows further apart than this are independent. None is 0 for tables and "auto" for time series.
-    cluster, weights
-        Groups of dependent rows, and frequency weights: a column's name, or one value a row.
-    pretest
-        False skips stage one, for models known to be strictly non-nested.
+    a, b : str, model, fitted result or array_like
+        The two models, each in one of these forms:
+
+        - A formula such as ``"y ~ x + C(group) + lag(y)"``, or a `Regression`, `Nonlinear` or `Custom` model. These
+          are fitted to the rows of `data` that are complete for both.
+        - A fitted statsmodels result, a `Fit`, or a type given to `register_adapter`. Rows are matched by index.
+        - An array of out-of-sample losses, one for each row, where less is better.
+    data : DataFrame or mapping, optional
+        The columns, for models that are not yet fitted. In a mapping of arrays (..., n), the leading axes are
+        replications, and every figure of the result has their shape.
+    family : str or Family
+        Such as ``"logit"``, ``"poisson"`` or ``"negbin"``; `Regression` lists them all. It is the family of bare
+        formulas, and of a `Nonlinear` that states none. So too of a `Regression`, if there is no bare formula.
+    method : str
+        ``"auto"`` takes the first of these that applies:
+
+        - ``"diebold_mariano"`` for plain losses.
+        - ``"drmst"``, Golden's two stages, if a penalty is named or `pretest` is off.
+        - ``"boundary_lr"`` for Poisson against its negative binomial or zero-inflated extension.
+        - ``"robust_lr"`` for nested models, or ``"drmst"`` if their sample is short and dependent.
+        - ``"corrected"``, an extension of Golden's test for modest samples.
+
+        Only by name: ``"vuong"``, ``"clarke"``, ``"nondegenerate"`` (Shi's test), and ``"ratio"``, a forced choice
+        between linear models.
+    penalty : str or callable
+        What ``drmst``, ``vuong`` and ``clarke`` add to each model's mean loss: ``"none"``, ``"bias"``, ``"tic"``, for
+        likelihoods also ``"aic"``, ``"bic"``, ``"hqc"`` or ``"mdl"``, or a function of a `Fit`. ``"auto"`` is
+        ``"bias"`` for ``drmst`` and ``"none"`` for the other two.
+    tau : int or "auto", optional
+        Rows further apart than this are independent. ``"auto"`` chooses it from the losses. The default is 0 for an
+        ordinary table, and ``"auto"`` for a time series: a date or period index, ``lag()`` in a formula, a
+        time-series fit, or plain losses.
+    cluster : str or array_like, optional
+        Groups of dependent rows, in place of `tau`: a column's name, or one label for each row.
+    weights : str or array_like, optional
+        Frequency weights, equal to repeating the rows: a column's name, or one whole number for each row.
+    alpha : float
+        The level of the test. Intervals have coverage 1 - alpha.
+    pretest : bool
+        False skips stage one, which tests whether the losses differ on any row. That is for models known to be
+        strictly non-nested.
+
+    Returns
+    -------
+    Comparison
+        Print it for a summary. Its `decision` is ``"A"``, ``"B"`` or ``"neither"``, which is no evidence that the
+        models are equally good. It also has `pvalue`, `difference_test` with the gap and its interval, and
+        `diagnostics`.
 
     Raises
     ------
     ComparisonError
-        A `ValueError` that names the cause and a remedy. In a batch, failures are statuses instead.
+        If the input cannot be compared. It is a `ValueError` that names the cause and a remedy. In a batch, a
+        replication that fails has a non-zero `status` and the decision ``"failed"`` instead.
+
+    See Also
+    --------
+    compare_many, power, subsamples, tau_sensitivity
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> result = drmst.compare("y ~ x", "y ~ z", data=df)
+    >>> result.decision
+    'A'
+    >>> print(f"{result.difference_test.difference:.1f}")
+    -0.2
+
+    A binary response, on rows that are dependent within groups:
+
+    >>> df = df.assign(high=df.y > 0, school=np.arange(400) // 5)
+    >>> drmst.compare("high ~ z", "high ~ x", data=df, family="logit", cluster="school").decision
+    'B'
+
+    The squared errors of two forecasts:
+
+    >>> drmst.compare((df.y - df.x) ** 2, (df.y - df.z) ** 2).method
+    'diebold_mariano'
     """
     check_options(method, penalty, tau, cluster, alpha)
     first, second = make_fits([a, b], data, family, weights, cluster)

@@ -11,7 +11,33 @@ _ADAPTERS: dict[type, Callable[[Any], Fit]] = {}
 
 
 def register_adapter(result_type: type, adapter: Callable[[Any], Fit]) -> None:
-    """Have `compare` call `adapter(result)` for a `Fit` whenever it is given a `result_type`."""
+    """Teach `compare` to take the fitted results of another library.
+
+    Parameters
+    ----------
+    result_type : type
+        The class of the results. Its subclasses are covered too.
+    adapter : callable
+        ``adapter(result)`` returns a `Fit`.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> class Mean:
+    ...     def __init__(self, values):
+    ...         self.errors = values - values.mean()
+    >>> def adapter(fitted):
+    ...     return drmst.Fit(fitted.errors**2, -2 * fitted.errors[:, None], [[2.0]], kind="squared_error")
+    >>> drmst.register_adapter(Mean, adapter)
+    >>> wide, narrow = np.random.default_rng(0).normal(0, [[2], [1]], (2, 200))
+    >>> drmst.compare(Mean(wide), Mean(narrow)).decision
+    'B'
+    """
     _ADAPTERS[result_type] = adapter
 
 

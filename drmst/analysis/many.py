@@ -28,9 +28,38 @@ MAX_MODELS = 200
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """`pairs` maps (i, j) to a comparison with model i as A; `adjusted` holds their Holm p-values in that order.
+    """The result of `compare_many`. Print it for a summary.
 
-    `beaten` has a flag for each model on its last axis. The other views are for a single data set.
+    In a batch, use `adjusted`, `beaten` and `failed`. The other views are for one data set.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The models' names, in the order given.
+    pairs : dict of (int, int) to Comparison
+        For each i < j, the comparison with model i as A and model j as B.
+    adjusted : ndarray, shape (..., pairs)
+        Holm's adjusted p-values, in the order of `pairs`.
+    beaten : ndarray of bool, shape (..., models)
+        Whether some other model is better, after the adjustment.
+    alpha : float
+        The level, for all pairs together.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> ranking = drmst.compare_many({"x": "y ~ x", "z": "y ~ z", "both": "y ~ x + z"}, data=df)
+    >>> ranking.beaten.tolist()
+    [True, True, False]
+    >>> print(ranking.table[["a", "b", "better"]])
+       a     b better
+    0  x     z      x
+    1  x  both   both
+    2  z  both   both
     """
 
     names: tuple[str, ...]
@@ -53,11 +82,13 @@ class Ranking:
 
     @property
     def table(self) -> "pd.DataFrame":
+        """A row for each pair: `a`, `b`, `method`, `difference`, `statistic`, `pvalue`, `pvalue_holm` and `better`."""
         import pandas as pd
 
         return pd.DataFrame(self.to_dict()["pairs"])
 
     def to_dict(self) -> dict[str, Any]:
+        """`best_set`, `alpha`, and the rows of `table` as `pairs`, in plain types."""
         best, rows = self.best_set, []
         for ((i, j), result), adjusted in zip(self.pairs.items(), self.adjusted, strict=True):
             test = result.difference_test
@@ -72,6 +103,7 @@ class Ranking:
         return plain_data({"best_set": best, "alpha": self.alpha, "pairs": rows})
 
     def summary(self) -> str:
+        """The best set, the table and any notes, as text."""
         if self.beaten.ndim > 1:
             failures = f" On {self.failed.sum():,} of them a comparison failed." if self.failed.any() else ""
             return f"Rankings of {len(self.names)} models on {self.failed.size:,} data sets.{failures}"
@@ -95,6 +127,7 @@ class Ranking:
         )
 
     def plot(self) -> "Figure":
+        """A figure of each model's gap to the best, with its interval."""
         from drmst.results.plots import plot_ranking
 
         best, size = self.best_set, len(self.names)
@@ -123,9 +156,36 @@ def compare_many(
     alpha: float = 0.05,
     pretest: bool = True,
 ) -> Ranking:
-    """Compare every pair of `models`, on the rows that all share. See `compare`.
+    """Compare every pair of several models, and find those that no other beats.
 
-    They are a list, a dict by name, or a data frame with a column of losses for each.
+    Each model is fitted once, on the rows that all share. The p-values are adjusted by Holm's method.
+
+    Parameters
+    ----------
+    models : list, dict or DataFrame
+        From 2 to 200 models, in any form that `compare` takes. A dict names them. A data frame has a column of
+        out-of-sample losses for each.
+    data, family, penalty, tau, cluster, weights, pretest
+        As in `compare`.
+    method : str
+        As in `compare`, except for ``"ratio"``, which has no p-value. ``"auto"`` chooses for each pair.
+    alpha : float
+        The level, for all pairs together.
+
+    Returns
+    -------
+    Ranking
+        It has `best_set`, a `table` of the pairs, and `plot()`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> drmst.compare_many(["y ~ 1", "y ~ x", "y ~ z"], data=df).best_set
+    ['y ~ x']
     """
     check_options(method, penalty, tau, cluster, alpha)
     if is_pandas(models, "DataFrame"):

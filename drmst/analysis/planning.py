@@ -20,10 +20,37 @@ GROWTH: dict[str, Any] = {"bic": np.log, "hqc": lambda n: np.log(np.log(n))}  # 
 
 
 def power(result: Comparison, n: ArrayLike | None = None, *, target: float | None = None) -> Any:
-    """The chance of selecting the better model with `n` rows; or, given `target`, the n at which it is that.
+    """The chance of selecting the better model with n rows, or the n that a given chance needs.
 
     The estimated gap, corrected for overfitting, is taken as the true one. It is itself uncertain, so
     this is a guide for planning, and no evidence about the comparison in hand.
+
+    Parameters
+    ----------
+    result : Comparison
+        Of one data set, by any method but ``clarke``, ``ratio`` and ``boundary_lr``.
+    n : int or array_like, optional
+        Numbers of rows, from 4.
+    target : float, optional
+        In place of `n`: the power wanted, between alpha and 1.
+
+    Returns
+    -------
+    float, ndarray or int
+        The power at each `n`, or the least number of rows that reaches `target`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> result = drmst.compare("y ~ x", "y ~ z", data=df)
+    >>> print(drmst.power(result, [100, 400]).round(1))
+    [0.8 1. ]
+    >>> 50 < drmst.power(result, target=0.8) < 200
+    True
     """
     refuse_all_but_one_comparison(result)
     if result.method in ("clarke", "ratio", "boundary_lr"):

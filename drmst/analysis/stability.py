@@ -24,7 +24,30 @@ FEWEST_SIZES = 3  # that can show a drift
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """A `table` with a row for each subsample or tau, and what it shows."""
+    """The result of `subsamples` or `tau_sensitivity`. Print it for the table and the findings.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each number of rows, or each tau.
+    findings : tuple of str
+        What the table shows, in sentences.
+    panels : mapping of str to list of str
+        The title of each panel of `plot`, and the columns drawn in it.
+    lines : mapping of str to float
+        The height of a reference line, by a panel's title.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> trace = drmst.tau_sensitivity(drmst.compare("y ~ x", "y ~ z", data=df), [0, 2])
+    >>> trace.table.decision.to_dict()
+    {0: 'A', 2: 'A'}
+    """
 
     table: "pd.DataFrame"
     findings: tuple[str, ...]
@@ -32,6 +55,7 @@ class Trace:
     lines: Mapping[str, float]
 
     def plot(self) -> "Figure":
+        """A figure of the columns of `table` along its rows."""
         from drmst.results.plots import plot_traces
 
         return plot_traces(self.table, str(self.table.index.name), self.panels, self.lines)
@@ -41,9 +65,35 @@ class Trace:
 
 
 def subsamples(result: Comparison, count: int = 8) -> Trace:
-    """The diagnostics on the first rows, for `count` sizes up to all of them.
+    """Repeat the diagnostics on growing subsamples, to see whether they drift towards a value where the theory fails.
 
     Models are refitted. A bare `Fit` cannot be, and keeps its full-sample estimate and Hessian.
+
+    Parameters
+    ----------
+    result : Comparison
+        Of one data set.
+    count : int
+        How many sizes to try, evenly spaced up to all the rows. Each subsample is the first rows.
+
+    Returns
+    -------
+    Trace
+        For each size: the `difference` in mean loss, its `autocorrelation`, each model's gradient norm, and the least
+        eigenvalue and condition number of each Hessian and of the scores' covariance.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> trace = drmst.subsamples(drmst.compare("y ~ x", "y ~ z", data=df), count=4)
+    >>> trace.table.index.tolist()
+    [100, 200, 300, 400]
+    >>> trace.findings
+    ('Nothing drifts towards a value at which the theory fails.',)
     """
     refuse_all_but_one_comparison(result)
     if not isinstance(count, Integral) or count < 1:
@@ -92,7 +142,30 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
 
 
 def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Trace:
-    """The same test at each tau. By default they run from 0 to somewhat beyond the one used."""
+    """Repeat a test at other values of tau, to see whether its verdict depends on that choice.
+
+    Parameters
+    ----------
+    result : Comparison
+        Of one data set, without clusters.
+    taus : iterable of int, optional
+        By default they run from 0 to somewhat beyond the tau that was used.
+
+    Returns
+    -------
+    Trace
+        The `decision`, `pvalue` and `statistic` at each tau. The decision is ``"refused"`` where `compare` would raise.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import drmst
+    >>> rng = np.random.default_rng(0)
+    >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
+    >>> drmst.tau_sensitivity(drmst.compare("y ~ x", "y ~ z", data=df), range(4)).findings
+    ('The verdict is the same at every tau tried.',)
+    """
     refuse_all_but_one_comparison(result)
     contrast = result.contrast
     if contrast.dependence.clusters is not None:
