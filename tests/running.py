@@ -9,6 +9,9 @@ from pathlib import Path
 import xarray as xr
 
 from experiments.cli import main
+from experiments.config.catalogue import Catalogue
+from experiments.config.resolve import resolve
+from experiments.runner.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 # Figures take most of a small run's time, so tests of other things go without.
@@ -23,6 +26,11 @@ def run(folder, *settings, study="error_rates"):
 
 def load(folder, study="error_rates"):
     return xr.load_dataset(Path(folder) / f"{study}.nc", engine="scipy")
+
+
+def cells(*settings):
+    """Those of the first study, which can draw any replication's data again."""
+    return Plan(resolve(settings, Catalogue()).config).studies[0].cells
 
 
 def start(*arguments, **options):

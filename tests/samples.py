@@ -4,18 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-FAMILY_RESPONSES = {
-    "gaussian": "y",
-    "least_squares": "y",
-    "lognormal": "positive",
-    "gamma": "positive",
-    "logit": "binary",
-    "probit": "binary",
-    "mnlogit": "level",
-    "ologit": "level",
-    "poisson": "count",
-    "negbin": "count",
-}
+from drmst.numerics.windows import moving_sums
 
 
 def columns(shape, seed=0):
@@ -51,3 +40,12 @@ def figures(result):
 def mc_error(rate, replications):
     """Four standard errors."""
     return 4 * np.sqrt(rate * (1 - rate) / replications)
+
+
+def regression_data(rng, replications, n, beta_a, beta_b, k=1, law="standard_normal", tau=0):
+    series = moving_sums(getattr(rng, law)((k + 2, replications, n + tau)), tau + 1) / np.sqrt(tau + 1)
+    return {
+        "x": np.moveaxis(series[:k], 0, -1),
+        "z": series[k],
+        "y": beta_a * series[:k].sum(0) / np.sqrt(k) + beta_b * series[k] + series[-1],
+    }

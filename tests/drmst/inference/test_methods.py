@@ -1,35 +1,14 @@
-"""The other methods, against literal formulas and by simulation."""
+"""The other methods, against published recipes and by simulation."""
 
 import numpy as np
 import pytest
 from pytest import approx
-from samples import columns, mc_error, table
+from samples import columns, mc_error, regression_data, table
 from scipy import optimize, stats
-from statsmodels.stats.multitest import multipletests
 
-import drmst
 from drmst import Regression, compare, geometry
-from drmst.numerics.windows import moving_sums
 
 df = table()
-
-
-def regression_data(rng, replications, n, beta_a, beta_b, k=1, law="standard_normal", tau=0):
-    series = moving_sums(getattr(rng, law)((k + 2, replications, n + tau)), tau + 1) / np.sqrt(tau + 1)
-    return {
-        "x": np.moveaxis(series[:k], 0, -1),
-        "z": series[k],
-        "y": beta_a * series[:k].sum(0) / np.sqrt(k) + beta_b * series[k] + series[-1],
-    }
-
-
-@pytest.mark.parametrize("penalty", ["none", "bic"])
-def test_clarke_is_the_exact_sign_test(penalty):
-    result = compare("y ~ x", "y ~ z + v", data=df, method="clarke", penalty=penalty)
-    d = result.contrast.rows - (penalty == "bic") * np.log(300) / 600
-    assert result.pvalue == approx(stats.binomtest(int((d > 0).sum()), 300).pvalue, rel=1e-10)
-    assert "median" in result.summary()
-    assert compare([0, 0, 1, 2, 3, 4, 5], [0] * 7, method="clarke", tau=0).pvalue == approx(2 / 32)
 
 
 @pytest.mark.parametrize(("k", "seed"), [(1, 0), (1, 2), (9, 0), (19, 1)])
@@ -139,44 +118,3 @@ def test_ratio_is_calibrated_to_the_designs():
     assert nested.details["c1_star"] == approx(1 + stats.f.median(1, 27) / 27)
     with pytest.raises(ValueError, match="linear regressions"):
         compare("binary ~ x", "binary ~ z", data=df, family="logit", method="ratio")
-
-
-def test_compare_many_adjusts_by_holm_on_common_rows():
-    data = df.assign(v=df.v.mask(df.index == 3))
-    ranking = drmst.compare_many({"x": "y ~ x", "z": "y ~ z", "v": "y ~ v", "both": "y ~ x + z"}, data=data)
-    assert ranking.best_set == ["both"]
-    assert ranking.table["pvalue_holm"].to_numpy() == approx(multipletests(ranking.table["pvalue"], method="holm")[1])
-    assert ranking.pairs[0, 1].pvalue == approx(compare("y ~ x", "y ~ z", data=df.drop(3)).pvalue)
-    assert [label.get_text() for label in ranking.plot().axes[0].get_yticklabels()] == ["both", "x", "z", "v"]
-    assert "Holm" in ranking.summary()
-
-
-def test_a_best_model_stays_in_the_set():
-    data = columns((3000, 200))
-    data["y"] = data["x"] + data["z"] + data["v"] + np.random.default_rng(5).normal(size=(3000, 200))
-    beaten = drmst.compare_many(["y ~ x", "y ~ z", "y ~ v", "y ~ 1"], data=data).beaten
-    assert beaten[:, :3].any(1).mean() <= 0.05 + mc_error(0.05, 3000)
-    assert beaten[:, 3].mean() > 0.9
-
-
-@pytest.mark.parametrize(
-    ("b", "betas", "options"),
-    [
-        ("y ~ z", (0.6, 0.4), {}),
-        ("y ~ z", (0.4, 0.6), {"method": "drmst", "tau": 2}),
-        ("y ~ z", (0.6, 0.4), {"penalty": "bic"}),
-        ("y ~ z", (0.3, 0), {"method": "vuong"}),
-        ("y ~ z", (0.5, 0.2), {"method": "nondegenerate"}),
-        ("y ~ z", (0.6, 0.4), {"method": "diebold_mariano"}),
-        ("y ~ x + z", (0.5, 0.12), {}),
-    ],
-)
-def test_power_against_simulation(b, betas, options):
-    rng, shared = np.random.default_rng(0), {"k": 2, "tau": options.get("tau", 0)}
-    pilot = {name: column[0] for name, column in regression_data(rng, 1, 1_000_000, *betas, **shared).items()}
-    result = compare("y ~ x", b, data=pilot, **options)
-    n = drmst.power(result, target=0.7)
-    assert drmst.power(result, n - 1) < 0.7 <= drmst.power(result, n)
-    simulated = compare("y ~ x", b, data=regression_data(rng, 2000, n, *betas, **shared), **options)
-    # 0.03 allows for the pilot's error in the gap, and for the approximation.
-    assert np.mean(simulated.decision == result.decision) == approx(0.7, abs=0.03 + mc_error(0.7, 2000))

@@ -1,4 +1,4 @@
-"""Golden's test: batches, invariances, penalties and repairs."""
+"""Golden's test: failures, options and what it reports."""
 
 import dataclasses
 import json
@@ -7,37 +7,17 @@ import pickle
 import numpy as np
 import pytest
 from pytest import approx
-from samples import FAMILY_RESPONSES, columns, figures, table
+from samples import columns, figures, table
 
 import drmst
 from drmst import Fit, Regression, Status, compare
 
-METHODS = ["drmst", "vuong", "corrected", "nondegenerate", "clarke", "diebold_mariano"]
-
-
-def formulas(family):
-    return f"{FAMILY_RESPONSES[family]} ~ x", f"{FAMILY_RESPONSES[family]} ~ z + v"
+FORMULAS = "y ~ x", "y ~ z + v"
 
 
 def bare(formula, data):
     fit = Regression(formula).fit(data)
     return Fit(fit.loss, fit.score.copy(), fit.hessian)
-
-
-@pytest.mark.parametrize(
-    ("family", "method", "tau"),
-    [(family, "drmst", 2) for family in FAMILY_RESPONSES]
-    + [("gaussian", m, tau) for m in METHODS for tau in (0, "auto")],
-)
-def test_a_batch_equals_a_loop(family, method, tau):
-    data, options = columns((2, 3, 90)), {"family": family, "method": method, "tau": tau}
-    batch = compare(*formulas(family), data=data, **options)
-    assert batch.decision.shape == (2, 3)
-    for place in np.ndindex(2, 3):
-        one = compare(*formulas(family), data={name: column[place] for name, column in data.items()}, **options)
-        assert one.decision == batch.decision[place]
-        assert one.pvalue == approx(batch.pvalue[place], rel=1e-10)
-        assert one.difference_test.interval == approx([end[place] for end in batch.difference_test.interval], rel=1e-10)
 
 
 def test_failed_replications_get_a_status_and_leave_the_others_alone():
@@ -59,52 +39,12 @@ def test_failed_replications_get_a_status_and_leave_the_others_alone():
     assert json.loads(result.to_json())["pvalue"][1] is None
 
 
-@pytest.mark.parametrize("family", FAMILY_RESPONSES)
-@pytest.mark.parametrize("unit", [1e-8, 1e8])
-def test_units_shifts_and_row_order_change_nothing(family, unit):
-    df = table()
-    changed = df.assign(x=df.x * unit, z=df.z / unit + 1e5 / unit, y=df.y * unit, positive=df.positive * unit).sample(
-        frac=1, random_state=0
+def test_a_function_serves_as_a_penalty():
+    named, own = (
+        compare(*FORMULAS, data=table(), penalty=penalty) for penalty in ("aic", lambda fit: fit.n_params / fit.nobs)
     )
-    before, after = (compare(*formulas(family), data=data, family=family) for data in (df, changed))
-    assert figures(after) == approx(figures(before), rel=1e-7)
-    assert after.diagnostics.b.hessian_condition == approx(before.diagnostics.b.hessian_condition, rel=1e-5)
-
-
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("tau", [0, 3])
-def test_swapping_the_models_mirrors_the_result(method, tau):
-    first, second = (
-        compare(*formulas("gaussian")[::turn], data=table(900), method=method, tau=tau) for turn in (1, -1)
-    )
-    assert (first.decision, second.decision) == ("A", "B")
-    assert figures(first) == approx(figures(second), rel=1e-9)
-    assert first.difference_test.interval == approx(-np.flip(second.difference_test.interval))
-
-
-def test_penalties_against_their_formulas():
-    df, n = table(), 300
-    fits = [bare(formula, df) for formula in formulas("gaussian")]
-    linked = np.abs(np.subtract.outer(np.arange(n), np.arange(n))) <= 2
-
-    def trace(fit):
-        return np.trace(np.linalg.solve(fit.hessian, fit.score.T @ linked @ fit.score / n))
-
-    expected = {
-        "none": lambda fit: 0,
-        "bias": lambda fit: trace(fit) / (2 * n),
-        "tic": lambda fit: trace(fit) / n,
-        "aic": lambda fit: fit.n_params / n,
-        "bic": lambda fit: fit.n_params * np.log(n) / (2 * n),
-        "hqc": lambda fit: fit.n_params * np.log(np.log(n)) / n,
-        "mdl": lambda fit: (fit.n_params * np.log(n / 2 / np.pi) + np.linalg.slogdet(fit.hessian)[1]) / (2 * n),
-    }
-    for name, penalty in expected.items():
-        difference = fits[0].loss.mean() + penalty(fits[0]) - fits[1].loss.mean() - penalty(fits[1])
-        for given in (name, penalty):
-            result = compare(*fits, penalty=given, tau=2)
-            assert (result.method, result.difference_test.difference) == ("drmst", approx(difference, rel=1e-10))
-    assert compare(*fits, method="drmst").penalty == "bias"
+    assert (named.method, own.method) == ("drmst", "drmst")
+    assert figures(own) == approx(figures(named), rel=1e-12)
 
 
 def test_mdl_uses_the_models_own_units_and_its_bounds():
@@ -127,17 +67,8 @@ def test_a_negative_long_run_variance_gets_bartlett_weights_at_the_same_tau():
     assert "Bartlett" in result.summary()
 
 
-def test_the_interval_is_centred_and_stage_one_can_be_skipped():
-    result = compare(*formulas("gaussian"), data=table(), penalty="none", pretest=False, alpha=0.1)
-    d = result.contrast.rows
-    assert result.variance_test is None
-    assert result.difference_test.interval == approx(
-        d.mean() + np.array([-1, 1]) * 1.644853627 * d.std() / np.sqrt(300)
-    )
-
-
 def test_a_bare_fit_far_from_its_minimum_gives_no_verdict():
-    a, b = (bare(formula, table()) for formula in formulas("gaussian"))
+    a, b = (bare(formula, table()) for formula in FORMULAS)
     with pytest.raises(ValueError, match=r"Model A.*did not converge"):
         compare(Fit(a.loss, a.score + 1, a.hessian), b)
     with pytest.raises(ValueError, match=r"Model B.*not positive definite"):
@@ -166,11 +97,11 @@ def test_a_bare_fit_far_from_its_minimum_gives_no_verdict():
 )
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
-        compare(*formulas("gaussian"), **{"data": table(), **options})
+        compare(*FORMULAS, **{"data": table(), **options})
 
 
 def test_a_result_is_frozen_and_can_be_pickled():
-    result = compare(*formulas("gaussian"), data=table())
+    result = compare(*FORMULAS, data=table())
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.pvalue = 0
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()

@@ -1,0 +1,197 @@
+"""Every method and penalty against its formula in the docs, on each kind of rows and at each floor and repair."""
+
+from functools import cache
+
+import literal
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+from drmst import Fit, Regression, Ridge, compare
+from drmst.inference.methods import METHODS
+from drmst.inference.penalties import PENALTIES
+
+ALPHA = 0.1
+ROWS = {
+    "independent": {"tau": 0},
+    "lagged": {"tau": 2},
+    "clustered": {"cluster": "group"},
+    "weighted": {"tau": 0, "weights": "w"},
+    "weighted and lagged": {"tau": 1, "weights": "w"},
+    "weighted and clustered": {"cluster": "group", "weights": "w"},
+}
+GAUSSIAN = {"apart": ("x", "z + v"), "swapped": ("z + v", "x"), "nested": ("x", "x + z + v")}
+COUNTS = {"one extra": ("x", "x"), "three extra": ("x", "x + z + v")}
+PAIRS = {"robust_lr": ["nested"], "boundary_lr": list(COUNTS)}
+GIVEN = {"nondegenerate": "constant", "ratio": "c1_star"}
+
+
+def sample(seed, n=60, memory=0.6):
+    """Heavy tails, neighbours that are correlated, and scattered clusters of unequal size."""
+    rng = np.random.default_rng(seed)
+    shocks = rng.standard_t(4, (4, n + 1))
+    x, z, v, e = shocks[:, 1:] + memory * shocks[:, :-1]
+    frame = pd.DataFrame({"x": x, "z": z, "v": v, "y": (x + z) / 3 + e})
+    return frame.assign(
+        count=rng.poisson(np.exp(1 + np.tanh(x) / 2 + np.tanh(e))),
+        group=rng.integers(0, n // 3, n),
+        w=rng.integers(0, 4, n),
+    )
+
+
+def both_ways(data, method, kind, rows, **options):
+    """The result, what the formulas give, and the edges that they met."""
+    repeated = data.loc[data.index.repeat(data.w)].reset_index() if "weights" in rows else data
+    if kind in COUNTS:
+        models = Regression(f"count ~ {COUNTS[kind][0]}", "poisson"), Regression(f"count ~ {COUNTS[kind][1]}", "negbin")
+        estimates = [model.fit(repeated) for model in models]
+    else:
+        models = [f"y ~ {terms}" for terms in GAUSSIAN[kind]]
+        estimates = [
+            literal.gaussian_regression(repeated.y.to_numpy(), repeated[terms.split(" + ")]) for terms in GAUSSIAN[kind]
+        ]
+    result = compare(*models, data=data, method=method, alpha=ALPHA, **rows, **options)
+    pair = literal.Pair(*estimates, rows.get("tau", 0), list(repeated.group) if "cluster" in rows else None)
+    if method in GIVEN:
+        options[GIVEN[method]] = result.details[GIVEN[method]]
+    assert result.nobs == pair.n
+    return result, getattr(literal, method)(pair, ALPHA, **options), pair.edges
+
+
+def assert_agree(result, expected):
+    first, second = result.variance_test, result.difference_test
+    found = {
+        "difference": second.difference,
+        "statistic": second.statistic,
+        "difference_pvalue": second.pvalue,
+        "margin": second.interval[1] - second.difference,
+        **result.details,
+    }
+    assert (first is not None) == ("variance" in expected)
+    if first is not None:
+        found |= {
+            "variance": first.variance,
+            "variance_statistic": first.statistic,
+            "variance_weights": np.sort(first.weights),
+            "variance_pvalue": first.pvalue,
+        }
+    for name, value in expected.items():
+        assert found[name] == approx(value, rel=1e-6, abs=1e-10 * (name == "variance_weights")), name
+    assert np.mean(second.interval) == approx(second.difference)
+    if "difference_pvalue" in expected:
+        pvalue = max(expected["difference_pvalue"], expected.get("variance_pvalue", 0))
+        assert result.pvalue == approx(pvalue, rel=1e-6, abs=0)
+        assert result.decision == ("neither" if pvalue >= ALPHA else "A" if expected["statistic"] < 0 else "B")
+
+
+@pytest.mark.parametrize(
+    ("method", "rows"),
+    [(method, rows) for method in METHODS for rows in ROWS if method != "ratio" or ROWS[rows].get("tau") == 0],
+)
+def test_each_method(method, rows):
+    for seed, kind in enumerate(PAIRS.get(method, ["apart", "nested"])):
+        assert_agree(*both_ways(sample(seed), method, kind, ROWS[rows])[:2])
+
+
+@pytest.mark.parametrize("rows", ROWS)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_each_penalty(penalty, rows):
+    for method in ("drmst", "vuong", "clarke"):
+        assert_agree(*both_ways(sample(2, 40), method, "apart", ROWS[rows], penalty=penalty)[:2])
+
+
+@cache
+def short_sample(seed):
+    """Negative correlation makes truncated sums negative."""
+    return sample(seed, 30, memory=(-1, 0, 1)[seed % 3])
+
+
+# Seeds of short samples that meet each edge at tau = 3.
+EDGES = {
+    "drmst": {"bartlett": 133, "semidefinite": 0, "trace": 132},
+    "vuong": {"bartlett": 14, "semidefinite": 0, "trace": 132},
+    "corrected": {
+        "bartlett": 133,
+        "semidefinite": 0,
+        "trace": 132,
+        "bartlett for W": 14,
+        "U at 0": 322,
+        "U at W/2": 1,
+        "df at 1": 5,
+        "df at 1/s - 1": 0,
+    },
+    "nondegenerate": {"bartlett": 14, "semidefinite": 0},
+    "robust_lr": {"bartlett": 284, "semidefinite": 0},
+    "boundary_lr": {"scale at 1": 0, "scale above 1": 1},
+    "diebold_mariano": {"bartlett": 14},
+    "clarke": {"variance of signs": 245},
+}
+
+
+@pytest.mark.parametrize(("method", "edge"), [(method, edge) for method in EDGES for edge in EDGES[method]])
+def test_each_floor_cap_and_repair(method, edge):
+    for kind in PAIRS.get(method, ["apart", "swapped"]):
+        options = {"penalty": "tic"} if (method, edge) == ("vuong", "trace") else {}
+        result, expected, edges = both_ways(short_sample(EDGES[method][edge]), method, kind, {"tau": 3}, **options)
+        assert edge in edges
+        assert_agree(result, expected)
+        assert result.diagnostics.repairs.get(edge, True)
+
+
+@pytest.mark.parametrize("method", ["drmst", "vuong", "corrected", "diebold_mariano", "clarke"])
+def test_in_a_batch_each_replication_has_its_own_repairs(method):
+    samples = [short_sample(seed) for seed in (0, 14, 132, 133, 245)]
+    data = {name: np.array([one[name] for one in samples]) for name in "xzvy"}
+    batch = compare("y ~ x", "y ~ z + v", data=data, method=method, tau=3)
+    expected = [both_ways(one, method, "apart", {"tau": 3})[1]["difference_pvalue"] for one in samples]
+    assert batch.difference_test.pvalue == approx(expected, rel=1e-6)
+
+
+def test_a_larger_model_that_gains_nothing_is_not_selected():
+    data = sample(0)
+    estimates = literal.gaussian_regression(data.y, data.x, data.z), literal.gaussian_regression(data.y, data.v)
+    worse = estimates[0]._replace(loss=estimates[0].loss + 1)
+    pair = literal.Pair(estimates[1], worse)
+    result = compare(Fit(*pair.a), Fit(*pair.b), method="robust_lr", tau=0, alpha=ALPHA)
+    assert_agree(result, literal.robust_lr(pair, ALPHA))
+    assert "no gain" in pair.edges
+
+
+@pytest.mark.parametrize("method", ["drmst", "vuong", "corrected", "nondegenerate", "clarke"])
+def test_a_regulariser_is_part_of_the_difference(method):
+    a, b = Regression("y ~ x", regulariser=Ridge(9.0)).fit(sample(0)), Regression("y ~ z").fit(sample(0))
+    counted, left_out = (
+        compare(first, b, method=method, tau=0).difference_test.difference
+        for first in (a, Fit(a.loss, a.score, a.hessian))
+    )
+    assert counted - left_out == approx(9 * a.params[1] ** 2 / (2 * 60))
+
+
+@pytest.mark.parametrize("method", ["drmst", "vuong", "corrected"])
+def test_without_the_pretest_stage_two_decides(method):
+    both, second = (
+        compare("y ~ v", "y ~ 1", data=sample(0), method=method, tau=0, pretest=pretest) for pretest in (True, False)
+    )
+    assert (second.variance_test, second.pvalue) == (None, both.difference_test.pvalue)
+
+
+@pytest.mark.parametrize("rows", ROWS)
+def test_information_criteria_and_diagnostics(rows):
+    result, plain, _ = both_ways(sample(3), "drmst", "apart", ROWS[rows], penalty="none")
+    n, tau, data = result.nobs, result.tau, sample(3)
+    for name, price in (("aic", 2), ("bic", np.log(n))):
+        gap = 2 * n * plain["difference"] - price
+        assert result.criteria[name]["difference"] == approx(gap)
+        assert result.criteria[name]["interval"] == approx(gap + 2 * n * plain["margin"] * np.array([-1, 1]))
+    used = data[data.w > 0] if "weights" in ROWS[rows] else data
+    stretches = used.group.nunique() if "cluster" in ROWS[rows] else n / (tau + 1)
+    assert result.diagnostics.rows_per_parameter == approx(stretches / 7)
+
+
+def test_the_sign_test_leaves_out_ties():
+    losses = np.array([1, 1, 1, 2, 3, 4, 5, 6, 0.5]), np.array([1, 1 + 1e-13, 1, 1, 1, 1, 1, 1, 1])
+    result = compare(*losses, method="clarke", tau=0)
+    assert result.pvalue == approx(stats.binomtest(5, 6).pvalue)
+    assert "median" in result.summary()
