@@ -1,27 +1,12 @@
 """`compare`: from whatever the user has to a verdict, or to an error that says why there is none."""
 
-from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
 from drmst.adapters.inputs import make_fits
-from drmst.core.dependence import Dependence, choose_tau
-from drmst.core.fit import Fit
-from drmst.core.indexes import time_order
-from drmst.core.messages import look_up
-from drmst.core.status import ComparisonError
-from drmst.inference.alignment import align, one_to_one
-from drmst.inference.contrast import Contrast
-from drmst.inference.methods import METHODS
-from drmst.inference.outcome import Penalty
-from drmst.inference.penalties import PENALTIES
+from drmst.inference.penalties import Penalty
 from drmst.models.specifications import DEFAULT_FAMILY
-from drmst.results.comparison import Comparison, evaluate
-from drmst.results.refusals import refuse_effects_of_clusters, refuse_failure, refuse_too_few_rows
-
-MAX_ADDED_ROWS = 2_000_000  # by repeating rows as their weights say
+from drmst.results.checked import check_options, compare_fits
+from drmst.results.comparison import Comparison
 
 
 def compare(
@@ -132,74 +117,3 @@ def compare(
     check_options(method, penalty, tau, cluster, alpha)
     first, second = make_fits([a, b], data, family, weights, cluster)
     return compare_fits(first, second, method, penalty, tau, alpha, pretest)
-
-
-def check_options(method: Any, penalty: Any, tau: Any, cluster: Any, alpha: Any) -> None:
-    look_up({"auto": None, **METHODS}, method, "method")
-    if not callable(penalty):
-        look_up({"auto": None, **PENALTIES}, penalty, "penalty")
-    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
-        raise ComparisonError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
-    check_tau(tau)
-    if cluster is not None and tau:
-        raise ComparisonError("Give tau or cluster, not both. A cluster allows any dependence among its rows.")
-
-
-def check_tau(tau: Any) -> None:
-    whole = isinstance(tau, Integral) and not isinstance(tau, bool) and 0 <= int(tau) < 2**40
-    if not (whole or tau is None or (isinstance(tau, str) and tau == "auto")):
-        raise ComparisonError(f"tau must be a whole number from 0, 'auto' or None, not {tau!r}.")
-
-
-def compare_fits(
-    a: Fit, b: Fit, method: str, penalty: Penalty, tau: Any, alpha: float, pretest: bool = True
-) -> Comparison:
-    with np.errstate(all="ignore"):
-        result = evaluate(make_contrast(*align(a, b), tau), method, penalty, alpha, pretest)
-    if not a.batch_shape:
-        refuse_failure(result)
-        refuse_too_few_rows(result)
-        refuse_effects_of_clusters(result)
-    return result
-
-
-def make_contrast(a: Fit, b: Fit, tau: Any) -> Contrast:
-    """Settle how the rows of two aligned fits depend on each other."""
-    groups = [fit.clusters for fit in (a, b) if fit.clusters is not None]
-    if groups and not tau:
-        first, last = (np.unique(codes, return_inverse=True)[1] for codes in (groups[0], groups[-1]))
-        if not one_to_one(first, last):
-            raise ComparisonError("The two fits have different clusters. Say which to use with cluster=.")
-        if tau is None and any(fit.least_tau and fit.clusters is None for fit in (a, b)):
-            raise ComparisonError("One fit has clusters and the other HAC lags. Say which to use: cluster= or tau=.")
-        return Contrast(a, b, Dependence(a.rows, 0, first, a.weights))
-    if tau is None:
-        tau = "auto" if a.time_series or b.time_series else 0
-    elif not isinstance(tau, str):
-        tau = int(tau)
-    if tau and (order := time_order(a.index)) is not None:
-        a, b = (fit.take(order).noting("Rows were put in time order.") for fit in (a, b))
-    if tau and a.weights is not None:
-        a, b = _repeat_rows(a), _repeat_rows(b)
-    if isinstance(tau, str):
-        least = max(a.least_tau, b.least_tau)
-        tau = np.maximum(choose_tau(a.loss - b.loss), least)
-        if not a.batch_shape:
-            tau = int(tau)
-            source = "is the maxlags of a HAC fit" if tau == least > 0 else "was chosen from them"
-            note = f"The rows are taken as a time series, and tau = {tau} {source}. Pass tau= to set it."
-            a, b = a.noting(note), b.noting(note)
-    return Contrast(a, b, Dependence(a.rows, tau, weights=a.weights))
-
-
-def _repeat_rows(fit: Fit) -> Fit:
-    if fit.weights is None:
-        return fit
-    if fit.nobs - fit.rows > MAX_ADDED_ROWS:
-        raise ComparisonError(
-            f"With lags, rows are repeated as their weights say, which may add at most {MAX_ADDED_ROWS:,} rows. "
-            "Pass tau=0, or cluster= for groups of dependent rows."
-        )
-    fit = fit.take(np.repeat(np.arange(fit.rows), fit.weights.astype(int)))
-    model = fit.model and replace(fit.model, loss=fit.model.loss.unweighted())
-    return replace(fit, weights=None, model=model)

@@ -94,10 +94,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    from drmst.api import check_options
     from drmst.files.columns import Roles
     from drmst.files.reading import ReadOptions, read_table
     from drmst.files.times import in_time_order
+    from drmst.results.checked import check_options
 
     check_options(arguments.method, arguments.penalty, arguments.tau, arguments.cluster, arguments.alpha)
     a, b = (

@@ -1,28 +1,33 @@
-"""Imports run downward only."""
+"""The shape of the source: imports run one way, and an addition touches one place."""
 
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
+from drmst.extend import FAMILIES, METHODS, PENALTIES
+
 ROOT = Path(__file__).parents[1]
 # From the bottom. A module may import from its own line and from earlier ones.
 LAYERS = [
-    "",
     "drmst.numerics",
     "drmst.core",
     "drmst.weighted_chi2",
     "drmst.geometry",
     "drmst.formulas",
-    "drmst.files drmst.models",
+    "drmst.files",
+    "drmst.models",
     "drmst.adapters",
     "drmst.inference",
     "drmst.results",
-    "drmst.api",
     "drmst.analysis",
-    "drmst.cli drmst.__main__ drmst.extend",
+    "drmst.api drmst.extend",
+    "drmst",
+    "drmst.cli drmst.__main__",
+    "experiments",
     "experiments.values",
     "experiments.core",
     "experiments.dgps",
@@ -34,37 +39,122 @@ LAYERS = [
     "experiments.verification",
     "experiments.commands",
     "experiments.cli experiments.__main__",
-    "",
 ]
 HEIGHTS = {name: height for height, line in enumerate(LAYERS) for name in line.split()}
-FILES = [
-    path
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
     for package in ("drmst", "experiments")
     for path in (ROOT / package).rglob("*.py")
-    if path != ROOT / package / "__init__.py"
-]
+}
 
 
-def imports(node):
-    """All that are run, which leaves out those for type checkers."""
-    if isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from imports(child)
+def imports(tree):
+    """Wherever they stand: at the top, inside functions, or for type checkers only."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+GRAPH = {module: set(imports(tree)) for module, tree in MODULES.items()}
+OWN_IMPORTS = [(module, name) for module, names in GRAPH.items() for name in names & MODULES.keys()]
+
+
+def layer(module):
+    return ".".join(module.split(".")[:2])
 
 
 def test_imports_run_downward():
-    upward = []
-    for path in FILES:
-        package, part = path.relative_to(ROOT).with_suffix("").parts[:2]
-        for name in imports(ast.parse(path.read_text(encoding="utf-8"))):
-            foreign = package == "drmst" and name.split(".")[0] in ("experiments", "hydra", "joblib", "xarray")
-            if foreign or HEIGHTS.get(".".join(name.split(".")[:2]), 0) > HEIGHTS[f"{package}.{part}"]:
-                upward.append(f"{path.name} imports {name}")
-    assert not upward
+    assert set(map(layer, MODULES)) == set(HEIGHTS)
+    assert not [(module, name) for module, name in OWN_IMPORTS if HEIGHTS[layer(name)] > HEIGHTS[layer(module)]]
+
+
+@pytest.mark.parametrize("group", [str, layer], ids=["modules", "packages"])
+@pytest.mark.parametrize("package", ["drmst", pytest.param("experiments", marks=pytest.mark.xfail)])
+def test_no_import_circles(group, package):
+    sorter = TopologicalSorter()
+    for module, name in OWN_IMPORTS:
+        if module.startswith(package) and group(module) != group(name):
+            sorter.add(group(module), group(name))
+    sorter.prepare()  # raises, and names the circle
+
+
+def test_the_library_needs_none_of_the_framework_s_dependencies():
+    used = {name.split(".")[0] for module, names in GRAPH.items() if module.startswith("drmst") for name in names}
+    assert not used & {"hydra", "joblib", "xarray", "pydantic"}
+
+
+@pytest.mark.parametrize(("package", "most"), [("drmst", 8), ("experiments", 6)])
+def test_few_modules_are_loose(package, most):
+    assert len(list((ROOT / package).glob("*.py"))) <= most
+
+
+def names_tested(tree):
+    """Strings that are compared with something, matched, or used as keys of a table."""
+
+    def strings(node):
+        if isinstance(node, ast.Tuple | ast.List | ast.Set):
+            return [text for item in node.elts for text in strings(item)]
+        return [node.value] if isinstance(node, ast.Constant) else constants.get(getattr(node, "id", None), [])
+
+    constants = {}
+    for node in tree.body:
+        if isinstance(node, ast.Assign):
+            constants[ast.unparse(node.targets[0])] = strings(node.value)
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare():
+                parts = [node.left, *node.comparators]
+            case ast.MatchValue():
+                parts = [node.value]
+            case ast.Dict():
+                parts = node.keys
+            case ast.Call(func=ast.Attribute(attr="startswith" | "endswith" | "isin")):
+                parts = node.args
+            case _:
+                parts = []
+        yield from (text for part in parts for text in strings(part))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a.method == 'ratio'",
+        "name not in ('x', 'ratio')",
+        "SLOW = {'ratio'}\nname in SLOW",
+        "{'ratio': 1}.get(name)",
+        "name.startswith('ratio')",
+        "match name:\n case 'ratio': pass",
+    ],
+)
+def test_a_tested_name_is_noticed(code):
+    assert "ratio" in names_tested(ast.parse(code))
+
+
+HOMES = {
+    **{name: method.run.__module__ for name, method in METHODS.items()},
+    **dict.fromkeys(PENALTIES, "drmst.inference.penalties"),
+    **{name: type(family).__module__ for name, family in FAMILIES.items()},
+}
+EXCEPTIONS = {
+    "drmst.adapters.statsmodels": {"logit", "probit"},  # the names of statsmodels' links
+    "experiments.dgps": set(FAMILIES),  # a DGP says for which families it knows the true risk
+    "experiments.store": {"drmst"},  # the package, whose version is recorded
+}
+
+
+def test_no_name_is_tested_outside_its_own_file():
+    found = {
+        (module, name)
+        for module, tree in MODULES.items()
+        for name in names_tested(tree)
+        if HOMES.get(name, module) != module
+        and not any(module.startswith(place) and name in words for place, words in EXCEPTIONS.items())
+    }
+    assert not found
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """From the arguments of `compare` to fits, with their weights and clusters."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,7 @@ from drmst.core.messages import name_rows, some, suggest
 from drmst.core.status import ComparisonError
 from drmst.formulas.table import Table, as_table
 from drmst.models.families import get_family
+from drmst.models.model import Model
 from drmst.models.specifications import (
     Custom,
     Nonlinear,
@@ -58,15 +58,14 @@ def _with_family(models: Sequence[Any], family: Any) -> list[Any]:
 
 def _refuse_unused_family(name: str, models: Sequence[Any], fits: Sequence[Fit]) -> None:
     own = [
-        get_family(model.family).name if isinstance(model, Nonlinear) else fit.family_name
+        get_family(model.family) if isinstance(model, Nonlinear) else fit.model.family
         for model, fit in zip(models, fits, strict=True)
+        if isinstance(fit.model, Model)
     ]
-    known = list(dict.fromkeys(filter(None, own)))
-    # A statsmodels fit may be a variant, such as "negbin(alpha=1)" or "gamma (-1 link)", or of grouped trials.
-    variants = {re.split(r"[ (\d]", other)[0].replace("binomial", "logit") for other in known}
-    if known and name not in (*known, *variants):
+    known = {family.name: family.stem for family in own if family}
+    if known and name not in (*known, *known.values()):
         raise ComparisonError(
-            f"family={name!r} applies to none of the models, which have their own: {some(known)}. Remove it, or "
+            f"family={name!r} applies to none of the models, which have their own: {some(list(known))}. Remove it, or "
             "give it to the model that should have it."
         )
 
@@ -77,7 +76,7 @@ def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> Fit:
         return fit
     if data is None:  # a statsmodels formula remembers its table
         data = getattr(getattr(getattr(model, "model", None), "data", None), "frame", None)
-    labels = np.arange(fit.rows) if fit.index is None else fit.index
+    labels = np.arange(fit.rows.size) if fit.index is None else fit.index
     given = _frequencies(fit.weights if weights is None else _by_row(weights, "weights", data, labels), labels)
     if given is not None and not np.array_equal(given, 1 + 0 * given if fit.weights is None else fit.weights):
         if fit.model is not None or fit.weights is not None:
@@ -85,13 +84,13 @@ def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> Fit:
                 "weights= differs from the weights that a model was fitted with. Fit it with these as "
                 "freq_weights, or give formulas and data=."
             )
-        fit = replace(fit, weights=given)
+        fit = replace(fit, rows=replace(fit.rows, weights=given))
     groups = _codes(_by_row(cluster, "cluster", data, labels))
     if groups is not None and (groups < 0).any():
         raise ComparisonError(
             f"cluster is missing in {name_rows(labels[groups < 0])}. Fill it in, or refit without them."
         )
-    fit = fit if groups is None else replace(fit, clusters=groups)
+    fit = fit if groups is None else replace(fit, rows=replace(fit.rows, clusters=groups))
     # As with formulas, a row that never occurs is left out.
     return fit if fit.weights is None or fit.weights.all() else fit.take(np.flatnonzero(fit.weights))
 

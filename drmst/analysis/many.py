@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drmst.adapters.inputs import make_fits
-from drmst.api import check_options, compare_fits
 from drmst.core.indexes import is_pandas
 from drmst.core.messages import some
 from drmst.core.status import ComparisonError
-from drmst.inference.outcome import Penalty
+from drmst.inference.methods import METHODS
+from drmst.inference.penalties import Penalty
 from drmst.inference.shared_rows import on_shared_rows
 from drmst.models.specifications import DEFAULT_FAMILY
 from drmst.numerics.compiled import Array
+from drmst.results.checked import check_options, compare_fits
 from drmst.results.comparison import Comparison
 from drmst.results.export import plain_data
 
@@ -192,8 +193,8 @@ def compare_many(
         models = _loss_columns(models)
     if not isinstance(models, Mapping | list | tuple) or not 2 <= len(models) <= MAX_MODELS:
         raise ComparisonError(f"compare_many takes a list, a dict or a table of losses, of 2 to {MAX_MODELS} models.")
-    if method == "ratio":
-        raise ComparisonError("The ratio rule has no p-value to adjust. Use method='auto'.")
+    if method in METHODS and METHODS[method].always_selects:
+        raise ComparisonError(f"The {method} rule has no p-value to adjust. Use method='auto'.")
     given = list(models.values() if isinstance(models, Mapping) else models)
     fits = on_shared_rows(make_fits(given, data, family, weights, cluster))
     names = (

@@ -9,14 +9,14 @@ from scipy import special
 
 from drmst import weighted_chi2
 from drmst.core.status import ComparisonError
-from drmst.inference.penalties import penalty_gap
+from drmst.inference.outcome import Expansion
+from drmst.inference.penalties import PENALTIES, penalty_gap
 from drmst.numerics.linalg import semidefinite_root, unit_diagonal
 from drmst.results.comparison import Comparison
 from drmst.results.refusals import refuse_all_but_one_comparison
 
 LARGEST_N = 10**15
 DRAWS = 20_000
-GROWTH: dict[str, Any] = {"bic": np.log, "hqc": lambda n: np.log(np.log(n))}  # of n times a penalty
 
 
 def power(result: Comparison, n: ArrayLike | None = None, *, target: float | None = None) -> Any:
@@ -53,11 +53,11 @@ def power(result: Comparison, n: ArrayLike | None = None, *, target: float | Non
     True
     """
     refuse_all_but_one_comparison(result)
-    if result.method in ("clarke", "ratio", "boundary_lr"):
+    if result.procedure.power is None:
         raise ComparisonError(f"Power is not available for {result.method}. Compare with method='drmst' for a guide.")
     if (n is None) == (target is None):
         raise ComparisonError("Give either n, for the power there, or target, for the n that it needs.")
-    chance = _power_curve(result)
+    chance = _power_curve(result, result.procedure.power)
     if target is None:
         sizes = np.asarray(n, float)
         if not (np.isfinite(sizes) & (sizes >= 4)).all():
@@ -74,13 +74,13 @@ def power(result: Comparison, n: ArrayLike | None = None, *, target: float | Non
     return high
 
 
-def _power_curve(result: Comparison) -> Callable[[float], float]:
+def _power_curve(result: Comparison, expansion: Expansion) -> Callable[[float], float]:
     """Integrate the statistics' second-order expansions over the joint normal law of the sums behind them.
 
     With G the whitened scores' standardised sum and J = diag(I, -I), fitting takes G'JG / 2 from the summed
     difference, and moves n sigma^2 by G'JBJG - 2 sqrt(n) cov(d, g)'JG.
     """
-    contrast, nobs, method = result.contrast, result.nobs, result.method
+    contrast, nobs = result.contrast, result.nobs
     if contrast.identical:
         return lambda n: 0.0
     long_run, a, b = contrast.centred, contrast.a, contrast.b
@@ -100,19 +100,21 @@ def _power_curve(result: Comparison) -> Callable[[float], float]:
     fitted_gain, fitted_variance = np.vecdot(signed, draws[:, 2:]) / 2, np.vecdot(signed @ joint[2:, 2:], signed)
     variance_drift = draws[:, 1] - 2 * signed @ joint[2:, 0]
     larger = np.sign(b.n_params - a.n_params)
-    ratio_needed = weighted_chi2.isf(result.alpha, larger * roots) if method == "robust_lr" else None
+    ratio_needed = weighted_chi2.isf(result.alpha, larger * roots) if expansion.likelihood_ratio else None
     variance_needed = 0 if result.variance_test is None else weighted_chi2.isf(result.alpha, roots**2)
     penalty = nobs * penalty_gap(result.options.penalty, long_run) if result.procedure.default_penalty else overfit
+    growth = PENALTIES[result.penalty].growth if result.penalty in PENALTIES else lambda n: 1.0
+    added = expansion.added_noise
+    adjustment = (result.details[added] if isinstance(added, str) else added) * noise
 
     def chance(n: float) -> float:
         total = n * gap + np.sqrt(n) * draws[:, 0] - fitted_gain
         if ratio_needed is not None:
             return float(np.mean(2 * larger * total > ratio_needed)) if larger * gap > 0 else result.alpha
-        total += penalty * GROWTH.get(result.penalty, np.ones_like)(n) / GROWTH.get(result.penalty, np.ones_like)(nobs)
+        total += penalty * growth(n) / growth(nobs)
         spread = np.maximum(n * variance + np.sqrt(n) * variance_drift + fitted_variance, 0)
-        if method == "drmst":  # its variance is uncentred
+        if expansion.uncentred:
             spread += total**2 * dependence.linked_share * nobs / n
-        adjustment = {"corrected": -0.5, "nondegenerate": result.details.get("constant")}.get(method, 0) * noise
         critical = -special.stdtrit(max(result.details.get("df", np.inf) * n / nobs, 1), result.alpha / 2)
         error = np.sqrt(np.maximum(spread + adjustment, spread / 2))
         return float(np.mean((np.sign(gap) * total > critical * error) & (spread >= variance_needed)))

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.api import check_tau, make_contrast
 from drmst.core.dependence import largest_automatic_tau
 from drmst.core.fit import Fit
 from drmst.core.messages import some
 from drmst.core.status import ComparisonError, Status
+from drmst.inference.linking import check_tau, make_contrast
+from drmst.models.model import refit
 from drmst.results.comparison import Comparison, evaluate
 from drmst.results.refusals import refuse_all_but_one_comparison, refuse_failure, refuse_too_few_rows
 
@@ -99,8 +100,8 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
     if not isinstance(count, Integral) or count < 1:
         raise ComparisonError(f"count must be a whole number from 1, not {count!r}.")
     contrast = result.contrast
-    rows, count = {}, min(count, contrast.a.rows)
-    for size in np.unique(np.linspace(0, contrast.a.rows, count + 1)[1:].round().astype(int)).tolist():
+    rows, count = {}, min(count, contrast.a.rows.size)
+    for size in np.unique(np.linspace(0, contrast.a.rows.size, count + 1)[1:].round().astype(int)).tolist():
         if size > max(contrast.a.n_params, contrast.b.n_params, 2 * result.tau + 1):
             part = make_contrast(_first_rows(contrast.a, size), _first_rows(contrast.b, size), result.tau)
             rows[size] = _checks(evaluate(part, "drmst", alpha=result.alpha))
@@ -219,7 +220,7 @@ def _tau_findings(decisions: Mapping[int, str], result: Comparison) -> Iterator[
 
 
 def _first_rows(fit: Fit, size: int) -> Fit:
-    return fit.refit(slice(size)) if fit.model else replace(fit.take(slice(size)), status=np.array(Status.OK))
+    return refit(fit, slice(size)) if fit.model else replace(fit.take(slice(size)), status=np.array(Status.OK))
 
 
 def _checks(result: Comparison) -> dict[str, Any]:

@@ -6,28 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
+from drmst.core.rows import OnRows, Rows
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import cross_sums
 from drmst.numerics.windows import lag_window_sums
 
 
 @dataclass(frozen=True, eq=False)
-class Dependence:
+class Dependence(OnRows):
     """Rows that are independent, dependent up to `tau` rows apart, or dependent within `clusters`.
 
     `tau` and `bartlett` (tapered lag weights) may differ between replications. `clusters` holds codes from 0.
     Frequency `weights` count as repeated rows, and are for tau = 0: with lags, repeat the rows themselves.
     """
 
-    rows: int
+    rows: Rows
     tau: int | Array = 0
-    clusters: Array | None = None
-    weights: Array | None = None
     bartlett: bool | Array = False
-
-    @cached_property
-    def nobs(self) -> int:
-        return self.rows if self.weights is None else round(float(self.weights.sum()))
 
     @cached_property
     def lagged(self) -> bool:
@@ -91,7 +86,7 @@ class Dependence:
     def _cluster_totals(self, series: Array) -> Array:
         assert self.clusters is not None
         count = int(self.clusters.max()) + 1
-        flat = (series if self.weights is None else series * self.weights).reshape(-1, self.rows)
+        flat = (series if self.weights is None else series * self.weights).reshape(-1, self.rows.size)
         codes = self.clusters + count * np.arange(len(flat))[:, None]
         return np.bincount(codes.ravel(), flat.ravel()).reshape(*series.shape[:-1], count)
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Protocol, Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from drmst.core.rows import AboutRows, OnRows, Rows
 from drmst.core.status import ComparisonError
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import whitener
-
-if TYPE_CHECKING:
-    from drmst.models.arima import Arima
-    from drmst.models.model import Model
 
 KINDS = {
     "likelihood": "a negative log-likelihood",
@@ -25,81 +23,155 @@ KINDS = {
     "unstated": "a loss of unstated kind",
 }
 NOT_LIKELIHOODS = ("squared_error", "other")
-# What stays true of a fit when it is estimated again.
-_DESCRIPTION = ("kind", "name", "index", "response", "weights", "trials", "clusters", "time_series", "arima", "notes")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """A model at its estimate. Leading axes of the arrays are replications.
+class Source(Protocol):
+    """What a `Fit` asks of the model that made it."""
+
+    @property
+    def family_name(self) -> str | None: ...
+
+    def take(self, rows: Array | slice) -> Self: ...
+
+    def unweighted(self) -> Self: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Fit(OnRows):
+    """A model at its estimate: all that a method sees of it. Leading axes of the arrays are replications.
 
     Parameters
     ----------
-    loss : (..., n)
-        Each row's loss, whose mean was minimised.
-    score : (..., n, p), optional
+    loss : array_like, shape (..., n)
+        Each row's loss, whose mean was minimised. A pandas Series gives `index` too.
+    score : array_like, shape (..., n, p), optional
         Each row's gradient. Leave it out, with `hessian`, for losses that involve no estimate.
-    hessian : (..., p, p), optional
+    hessian : array_like, shape (..., p, p), optional
         The Hessian of the mean loss.
-    kind : one of `KINDS`
+    kind : {"likelihood", "density", "mass", "squared_error", "other", "unstated"}
         Only like kinds are compared, and information criteria need a likelihood.
-    status : (...), optional
-        `Status` codes, from a fitter that vouches for convergence. Without them the scores are checked.
-    index, response, weights, clusters : (n,), (..., n), (n,), (n,), optional
-        Row labels, by which fits are aligned; the values modelled; frequency weights; groups of dependent rows.
-    basis : (..., p, p), optional
+    name : str, optional
+        What the summary calls the model.
+    params : ndarray, shape (..., p), optional
+        The estimate.
+    param_names : tuple of str, optional
+        The parameters' names.
+    status : Status or ndarray, optional
+        From a fitter that vouches for convergence. Without it the scores are checked.
+    response : array_like, shape (..., n), optional
+        The values modelled. With them, a model of log(y) is put on the scale of a model of y.
+    trials : ndarray, shape (n,), optional
+        The numbers of trials of a binomial response.
+    bounds : (ndarray, ndarray), optional
+        The parameters' lower and upper limits.
+    at_bound : ndarray of bool, shape (..., p), optional
+        The parameters that are held on a limit.
+    basis : ndarray, shape (..., p, p), optional
         If given, `score` and `hessian` are by better conditioned coordinates c, with params = basis @ c.
-    regulariser : (...)
+    regulariser : float or ndarray
         The value of a penalty that was minimised with the mean loss. It is part of the model's criterion.
+    model : optional
+        Set by drmst's own fitters, for refitting and for recognising nested models.
+    notes : tuple of str
+        Sentences for the summary.
+    rows : Rows, optional
+        The `rows` of another fit on the same rows.
+    **about_rows
+        `index` holds the rows' labels, by which fits are aligned; `weights` their frequencies; and `clusters` a code
+        for each group of dependent rows. With `time_series=True`, tau is chosen from the data unless it is given.
+
+    Attributes
+    ----------
+    nobs : int
+        The number of rows, counting frequency weights.
+    n_params : int
+        p, or 0 for plain losses.
+    batch_shape : tuple of int
+        The leading axes; () for one data set.
+    rows : Rows
+        Holds `index`, `weights`, `clusters` and `time_series`. Like every parameter, these are attributes too.
+
+    Examples
+    --------
+    A mean, fitted by least squares:
+
+    >>> import numpy as np
+    >>> import drmst
+    >>> y = np.array([1.0, 2.0, 4.0, 9.0])
+    >>> miss = y.mean() - y
+    >>> fit = drmst.Fit(miss**2, 2 * miss[:, None], [[2.0]], kind="squared_error")
+    >>> fit.nobs, fit.n_params
+    (4, 1)
+    >>> drmst.Fit([0.5, 0.2, 0.9], weights=[1, 2, 3]).nobs
+    6
     """
 
     loss: Array
-    score: Array | None = None
-    hessian: Array | None = None
-    _: KW_ONLY
-    kind: str = "likelihood"
-    name: str | None = None
-    params: Array | None = None
-    param_names: tuple[str, ...] = ()
-    status: Array | None = None
-    index: Any = None
-    response: Array | None = None
-    weights: Array | None = None
-    trials: Array | None = None  # of a binomial response
-    clusters: Array | None = None
-    time_series: bool = False
-    least_tau: int = 0  # the lags of dependence that its maker allowed for
-    burn_in: int | None = None  # the rows before these that start a state-space model's filter
-    arima: Arima | None = None
-    bounds: tuple[Array, Array] | None = None
-    at_bound: Array | None = None
-    basis: Array | None = None
-    regulariser: Array | float = 0.0
-    model: Model | None = None
-    notes: tuple[str, ...] = ()
-    cause: str = ""  # what the fitter knows about why a single fit failed
+    score: Array | None
+    hessian: Array | None
+    rows: Rows
+    kind: str
+    name: str | None
+    params: Array | None
+    param_names: tuple[str, ...]
+    status: Array | None
+    response: Array | None
+    trials: Array | None
+    bounds: tuple[Array, Array] | None
+    at_bound: Array | None
+    basis: Array | None
+    regulariser: Array | float
+    model: Source | None
+    notes: tuple[str, ...]
 
-    def __post_init__(self) -> None:
-        if self.index is None and hasattr(self.loss, "reindex") and np.ndim(self.loss) == 1:  # a pandas Series
-            object.__setattr__(self, "index", self.loss.index)  # type: ignore[attr-defined]
-        elif self.index is not None and not hasattr(self.index, "equals"):
-            object.__setattr__(self, "index", np.asarray(self.index))
-        for field in ("loss", "score", "hessian", "weights", "response"):
-            if (value := getattr(self, field)) is not None:
-                object.__setattr__(self, field, as_numbers(value, field))
-        if self.kind not in KINDS:
-            raise ComparisonError(f"kind={self.kind!r} is unknown. Use one of: {', '.join(KINDS)}.")
-        if self.loss.ndim == 0 or self.loss.size == 0 or self.rows == 1:
+    def __init__(
+        self,
+        loss: ArrayLike,
+        score: ArrayLike | None = None,
+        hessian: ArrayLike | None = None,
+        *,
+        kind: str = "likelihood",
+        name: str | None = None,
+        params: Array | None = None,
+        param_names: tuple[str, ...] = (),
+        status: Array | None = None,
+        response: ArrayLike | None = None,
+        trials: Array | None = None,
+        bounds: tuple[Array, Array] | None = None,
+        at_bound: Array | None = None,
+        basis: Array | None = None,
+        regulariser: Array | float = 0.0,
+        model: Source | None = None,
+        notes: tuple[str, ...] = (),
+        rows: Rows | None = None,
+        **about_rows: Unpack[AboutRows],
+    ) -> None:
+        assign = vars(self).update  # the fields are frozen
+        assign(kind=kind, name=name, params=params, param_names=param_names, status=status, trials=trials)
+        assign(bounds=bounds, at_bound=at_bound, basis=basis, regulariser=regulariser, model=model, notes=notes)
+        assign(loss=as_numbers(loss, "loss"))
+        for field, value in (("score", score), ("hessian", hessian), ("response", response)):
+            assign({field: None if value is None else as_numbers(value, field)})
+        if kind not in KINDS:
+            raise ComparisonError(f"kind={kind!r} is unknown. Use one of: {', '.join(KINDS)}.")
+        if self.loss.ndim == 0 or self.loss.size == 0 or self.loss.shape[-1] == 1:
             raise ComparisonError(
                 f"loss must have one value for each row on its last axis, not shape {self.loss.shape}."
             )
+        size = self.loss.shape[-1]
+        if rows is None or about_rows or rows.size != size:
+            rows = _described(rows or Rows(size), size, about_rows)
+        if rows.index is None and hasattr(loss, "reindex") and hasattr(loss, "index") and self.loss.ndim == 1:
+            rows = _described(rows, size, {"index": loss.index})  # of a pandas Series
+        assign(rows=rows)
+        self._check_shapes()
+
+    def _check_shapes(self) -> None:
         for field in ("index", "response", "weights", "clusters"):
-            if (value := getattr(self, field)) is not None and np.shape(value) not in (
-                self.loss.shape[-1:],
-                self.loss.shape,
-            ):
+            value = getattr(self, field)
+            if value is not None and np.shape(value) not in ((self.rows.size,), self.loss.shape):
                 raise ComparisonError(
-                    f"{field} needs one value for each of the {self.rows:,} rows, not shape {np.shape(value)}."
+                    f"{field} needs one value for each of the {self.rows.size:,} rows, not shape {np.shape(value)}."
                 )
         if (self.score is None) != (self.hessian is None):
             raise ComparisonError("Give both score and hessian, or neither.")
@@ -119,27 +191,20 @@ class Fit:
         return self.loss.shape[:-1]
 
     @property
-    def rows(self) -> int:
-        return self.loss.shape[-1]
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows, counting frequency weights."""
-        return self.rows if self.weights is None else round(float(self.weights.sum()))
-
-    @property
     def n_params(self) -> int:
         return 0 if self.score is None else self.score.shape[-1]
 
     @property
     def family_name(self) -> str | None:
-        return self.model.family.name if self.model and self.model.family else None
+        return self.model.family_name if self.model else None
 
     @cached_property
     def score_series(self) -> Array:
         """The scores as (..., p, n), with each parameter's rows together in memory."""
         return (
-            np.empty((*self.batch_shape, 0, self.rows)) if self.score is None else np.ascontiguousarray(self.score.mT)
+            np.empty((*self.batch_shape, 0, self.rows.size))
+            if self.score is None
+            else np.ascontiguousarray(self.score.mT)
         )
 
     @cached_property
@@ -149,33 +214,31 @@ class Fit:
 
     def take(self, rows: Array | slice) -> Fit:
         """The same estimate with its rows reordered, repeated or cut."""
-        by_row = {name: getattr(self, name) for name in ("loss", "response", "weights", "trials", "clusters")}
+        by_row = {name: getattr(self, name) for name in ("loss", "response", "trials")}
         return replace(
             self,
             **{name: value[..., rows] for name, value in by_row.items() if value is not None},
             score=None if self.score is None else self.score_series[..., rows].mT,
-            index=None if self.index is None else self.index[rows],
+            rows=self.rows.take(rows),
             model=None if self.model is None else self.model.take(rows),
         )
-
-    def refit(self, rows: slice, **changes: Any) -> Fit:
-        """The model estimated again on some of the rows of one data set."""
-        part = self.take(rows)
-        assert part.model is not None
-        with np.errstate(all="ignore"):  # whatever was added to the model's own loss, such as a Jacobian, is kept
-            added = part.loss - part.model.loss.row_terms(part.model.start)[1][0]
-        kept = {name: getattr(part, name) for name in _DESCRIPTION}
-        again = part.model.fit(**kept | changes)
-        return replace(again, loss=again.loss + added)
 
     def noting(self, *notes: str) -> Fit:
         return replace(self, notes=self.notes + notes) if notes else self
 
 
-def as_numbers(value: Any, what: str) -> Array:
+def _described(rows: Rows, size: int, about: AboutRows) -> Rows:
+    if (index := about.get("index")) is not None and not hasattr(index, "equals"):
+        about["index"] = np.asarray(index)
+    if (weights := about.get("weights")) is not None:
+        about["weights"] = as_numbers(weights, "weights")
+    return replace(rows, size=size, **about)
+
+
+def as_numbers(value: ArrayLike, what: str) -> Array:
     try:
         if np.iscomplexobj(value):
             raise TypeError("they are complex")
-        return np.ma.filled(value.astype(float), np.nan) if np.ma.isMaskedArray(value) else np.asarray(value, float)
+        return np.ma.asarray(value, float).filled(np.nan) if np.ma.isMaskedArray(value) else np.asarray(value, float)
     except (TypeError, ValueError) as error:
         raise ComparisonError(f"{what} must be an array of real numbers ({error}).") from None

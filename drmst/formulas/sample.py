@@ -12,6 +12,7 @@ import numpy as np
 from drmst.core.fit import as_numbers
 from drmst.core.indexes import as_times, order_of, times_and_units
 from drmst.core.messages import name_rows
+from drmst.core.rows import count_rows
 from drmst.core.status import ComparisonError, NotBatchable
 from drmst.formulas.disguises import refuse_disguised
 from drmst.formulas.expressions import Expression, Need, from_tree
@@ -55,7 +56,7 @@ class Sample(Table):
 
     @property
     def nobs(self) -> int:
-        return len(self.index) if self.weights is None else int(self.weights.sum())
+        return count_rows(len(self.index), self.weights)
 
     @property
     def description(self) -> dict[str, Any]:
@@ -126,7 +127,7 @@ class Sample(Table):
     def _moments(self, node: ast.expr) -> tuple[Array, Array, float]:
         if (text := ast.unparse(node)) not in self._known_moments:
             values, weights = self.population(from_tree(node, text))
-            count = float(values.shape[-1] if weights is None else weights.sum())
+            count = float(count_rows(values.shape[-1], weights))
             mean = np.average(values, -1, weights, keepdims=True)
             squares = count * np.average(np.square(values - mean), -1, weights, keepdims=True)
             self._known_moments[text] = mean, squares, count

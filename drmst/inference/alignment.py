@@ -12,6 +12,7 @@ from drmst.core.messages import name_positions, name_rows
 from drmst.core.status import ComparisonError
 from drmst.inference.plausibility import check_plausible
 from drmst.inference.shared_rows import on_shared_rows
+from drmst.models.model import Model
 from drmst.numerics.compiled import Array
 
 
@@ -67,17 +68,16 @@ def _check_kinds(a: Fit, b: Fit) -> None:
 
 
 def _on_rows_of(a: Fit, b: Fit) -> Fit:
-    first, second = a.index, b.index
+    first, second, size = a.index, b.index, a.rows.size
     # Positions with no gap in them say nothing about another fit's labels.
     mixed = isinstance(first, np.ndarray) != isinstance(second, np.ndarray)
     bare = mixed and any(
-        isinstance(index, np.ndarray) and np.array_equal(index, np.arange(a.rows)) for index in (first, second)
+        isinstance(index, np.ndarray) and np.array_equal(index, np.arange(size)) for index in (first, second)
     )
-    comparable = first is not None and second is not None and not (bare and a.rows == b.rows)
-    if not comparable:
-        if a.rows != b.rows:
+    if first is None or second is None or (bare and size == b.rows.size):
+        if size != b.rows.size:
             raise ComparisonError(
-                f"A has {a.rows:,} rows and B has {b.rows:,}. Fit both on the same rows: missing values and lags "
+                f"A has {size:,} rows and B has {b.rows.size:,}. Fit both on the same rows: missing values and lags "
                 "are the usual cause."
             )
         return b
@@ -111,7 +111,7 @@ def _on_one_scale(a: Fit, b: Fit) -> tuple[Fit, Fit]:
             undo, apply = TRANSFORMS[names[0]].undo, TRANSFORMS[names[1]].apply
             if all(_equal(apply(undo(first[..., rows])), second[..., rows]) for rows in (slice(50), slice(None))):
                 return _with_jacobian(a, names[0]), _with_jacobian(b, names[1])
-    differ = np.flatnonzero((first != second).reshape(-1, a.rows).any(0))
+    differ = np.flatnonzero((first != second).reshape(-1, a.rows.size).any(0))
     raise ComparisonError(
         "The models have different responses, first in "
         f"{name_positions(differ[:1], a.index)}. "
@@ -130,7 +130,7 @@ def _equal(first: Array, second: Array) -> bool:
 
 def _relabelled(a: Fit, b: Fit) -> bool:
     """Whether the responses are the same categories under different codes."""
-    if not any(fit.model and fit.model.family and fit.model.family.categorical for fit in (a, b)):
+    if not any(isinstance(fit.model, Model) and fit.model.family and fit.model.family.categorical for fit in (a, b)):
         return False
     return one_to_one(a.response, b.response)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +10,22 @@ from drmst import weighted_chi2
 from drmst.core.dependence import Dependence
 from drmst.core.fit import Fit
 from drmst.core.status import Status, flag
-from drmst.inference.outcome import VarianceTest
 from drmst.models.nesting import Nesting, find_nesting
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import block_diagonal, eigenvalues, failed, semidefinite_root
 
 # Even with a regulariser, a score's mean may be only this many standard errors from zero.
 UNCONVERGED_SCORE = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class VarianceTest:
+    """Stage one. Its null is that the two models have the same loss on every row."""
+
+    variance: Any
+    statistic: Any
+    weights: Array
+    pvalue: Any
 
 
 @dataclass(frozen=True, eq=False)

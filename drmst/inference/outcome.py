@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from drmst.core.fit import Fit
+from drmst.inference.contrast import Contrast, LongRun, VarianceTest
+from drmst.inference.penalties import Penalty
 from drmst.numerics.compiled import Array
-
-if TYPE_CHECKING:
-    from drmst.inference.contrast import Contrast, LongRun
-
-Penalty = str | Callable[[Fit], Any]
 
 
 @dataclass(frozen=True)
@@ -23,16 +19,6 @@ class Options:
     penalty: Penalty = "none"
     alpha: float = 0.05
     pretest: bool = True
-
-
-@dataclass(frozen=True, eq=False)
-class VarianceTest:
-    """Stage one. Its null is that the two models have the same loss on every row."""
-
-    variance: Any
-    statistic: Any
-    weights: Array
-    pvalue: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,19 +46,37 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Method:
-    run: Callable[[Contrast, Options], Outcome]
-    title: str
-    default_penalty: str | None = None  # None: it takes no penalty
-    needs_scores: bool = False
-    always_selects: bool = False
-    caveat: str = ""
-
-
 def normal_pvalue(z: Array) -> Array:
     return special.erfc(np.abs(z) / np.sqrt(2))
 
 
 def normal_critical_value(alpha: float) -> float:
     return -float(special.ndtri(alpha / 2))
+
+
+def usual_fewest_blocks(alpha: float) -> float:
+    return normal_critical_value(0.05) ** 2
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """How a statistic differs from a plain z, for working out its power at another sample size."""
+
+    likelihood_ratio: bool = False  # it is twice the summed difference, against a weighted chi-square law
+    uncentred: bool = False  # its variance is about zero and not about the mean
+    added_noise: float | str = 0  # this times the squared eigenvalues is added to its variance; or the detail that says
+
+
+@dataclass(frozen=True)
+class Method:
+    run: Callable[[Contrast, Options], Outcome]
+    title: str
+    default_penalty: str | None = None
+    needs_scores: bool = False
+    always_selects: bool = False
+    caveat: str = ""
+    _: KW_ONLY
+    name: str = ""
+    beside: Method | None = None
+    fewest_blocks: Callable[[float], float] = usual_fewest_blocks
+    power: Expansion | None = Expansion()

@@ -2,22 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drmst.core.fit import KINDS, NOT_LIKELIHOODS, Fit, as_numbers
 from drmst.core.messages import look_up
 from drmst.core.status import ComparisonError
 from drmst.inference.contrast import LongRun
-from drmst.inference.outcome import Penalty
 from drmst.numerics.compiled import Array
+
+Penalty = str | Callable[[Fit], ArrayLike]
 
 
 @dataclass(frozen=True)
 class NamedPenalty:
-    value: Callable[[Fit, int, Callable[[], Array]], Any]  # of the fit, n, and tr(A^-1 B) on demand
+    value: Callable[[Fit, int, Callable[[], Array]], Array | float]  # of the fit, n, and tr(A^-1 B) on demand
     likelihoods_only: bool = True
+    needs_scores: bool = True
+    waived_for_plain_losses: bool = False  # a study leaves it out for them, since they involve no estimate
+    growth: Callable[[float], float] = lambda n: 1.0  # of n times the penalty, up to a constant factor
+    in_criteria: bool = False  # every comparison of likelihoods reports it
 
 
 def _description_length(fit: Fit, n: int, trace: Callable[[], Array]) -> Array:
@@ -30,21 +36,25 @@ def _description_length(fit: Fit, n: int, trace: Callable[[], Array]) -> Array:
 
 
 PENALTIES = {
-    "none": NamedPenalty(lambda fit, n, trace: 0.0, likelihoods_only=False),
-    "bias": NamedPenalty(lambda fit, n, trace: trace() / (2 * n), likelihoods_only=False),
+    "none": NamedPenalty(lambda fit, n, trace: 0.0, likelihoods_only=False, needs_scores=False),
+    "bias": NamedPenalty(lambda fit, n, trace: trace() / (2 * n), likelihoods_only=False, waived_for_plain_losses=True),
     "tic": NamedPenalty(lambda fit, n, trace: trace() / n, likelihoods_only=False),
-    "aic": NamedPenalty(lambda fit, n, trace: fit.n_params / n),
-    "bic": NamedPenalty(lambda fit, n, trace: fit.n_params * np.log(n) / (2 * n)),
-    "hqc": NamedPenalty(lambda fit, n, trace: fit.n_params * np.log(np.log(n)) / n),
+    "aic": NamedPenalty(lambda fit, n, trace: fit.n_params / n, in_criteria=True),
+    "bic": NamedPenalty(lambda fit, n, trace: fit.n_params * np.log(n) / (2 * n), growth=np.log, in_criteria=True),
+    "hqc": NamedPenalty(lambda fit, n, trace: fit.n_params * np.log(np.log(n)) / n, growth=lambda n: np.log(np.log(n))),
     "mdl": NamedPenalty(_description_length),
 }
+
+
+def _trace(long_run: LongRun, model: int) -> Array:
+    return long_run.traces[model]
 
 
 def penalty_name(penalty: Penalty) -> str:
     return penalty if isinstance(penalty, str) else getattr(penalty, "__name__", type(penalty).__name__)
 
 
-def penalty_gap(penalty: Penalty, long_run: LongRun) -> Any:
+def penalty_gap(penalty: Penalty, long_run: LongRun) -> Array | float:
     """k_n of A minus k_n of B."""
     fits = long_run.a, long_run.b
     if callable(penalty):
@@ -58,8 +68,8 @@ def penalty_gap(penalty: Penalty, long_run: LongRun) -> Any:
             raise ComparisonError(
                 f"The {penalty} penalty is for likelihoods, and this loss is {KINDS[fit.kind]}. Use bias or tic."
             )
-        if penalty != "none" and fit.score is None:
+        if named.needs_scores and fit.score is None:
             raise ComparisonError(f"The {penalty} penalty needs scores and Hessians. Plain losses take 'none'.")
     n = long_run.dependence.nobs
-    first, second = (named.value(fit, n, lambda j=j: long_run.traces[j]) for j, fit in enumerate(fits))  # type: ignore[misc]
-    return first - second
+    values = [named.value(fit, n, partial(_trace, long_run, j)) for j, fit in enumerate(fits)]
+    return values[0] - values[1]

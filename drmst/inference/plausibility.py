@@ -20,7 +20,7 @@ def check_plausible(a: Fit, b: Fit) -> None:
     with np.errstate(all="ignore"):
         _check_signs(a, b)
         for letter, fit, other in (("A", a, b), ("B", b, a)):
-            if fit.status is None and fit.n_params and fit.rows >= FEWEST_ROWS:
+            if fit.status is None and fit.n_params and fit.rows.size >= FEWEST_ROWS:
                 places = np.ndindex(fit.batch_shape)
                 slips = [_slip(fit, other, at) for at, _ in zip(places, range(SAMPLED_REPLICATIONS), strict=False)]
                 if slip := max(slips, key=slips.count):
@@ -124,5 +124,5 @@ def _correlation(fit: Fit, at: tuple[int, ...]) -> float:
     """Of the ranks of the rows' losses with those of their scores' lengths."""
     from scipy.stats import rankdata
 
-    pairs = np.stack([fit.loss[at], _score_lengths(fit, at)])[:, :: 1 + fit.rows // 10_000]
+    pairs = np.stack([fit.loss[at], _score_lengths(fit, at)])[:, :: 1 + fit.rows.size // 10_000]
     return float(np.corrcoef(rankdata(pairs, axis=1))[0, 1])

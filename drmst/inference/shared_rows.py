@@ -1,8 +1,11 @@
 """Rows that some models cannot have: those outside a forecast's span, and those that start a filter."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +13,11 @@ from drmst.core.fit import Fit
 from drmst.core.indexes import is_pandas, time_order, times_and_units
 from drmst.core.messages import name_positions
 from drmst.core.status import ComparisonError
+from drmst.models.model import refit
 from drmst.numerics.compiled import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def on_shared_rows(fits: Sequence[Fit]) -> Sequence[Fit]:
@@ -21,24 +28,27 @@ def on_shared_rows(fits: Sequence[Fit]) -> Sequence[Fit]:
 
 
 def _after_longest_burn_in(fits: Sequence[Fit]) -> Sequence[Fit]:
-    longest = max((fit.burn_in for fit in fits if fit.burn_in is not None), default=0)
+    filtered = [(fit.rows.burn_in, fit.rows.size) for fit in fits if fit.rows.burn_in is not None]
+    if len({burn_in + size for burn_in, size in filtered}) != 1:
+        return fits
+    longest = max(filtered)[0]
 
     def shortened(fit: Fit) -> Fit:
-        if fit.burn_in is None or fit.burn_in == longest or longest - fit.burn_in >= fit.rows - fit.n_params - 1:
+        extra = 0 if fit.rows.burn_in is None else longest - fit.rows.burn_in
+        if not 0 < extra < fit.rows.size - fit.n_params - 1:
             return fit
         note = f"It was refitted on the rows after the longest burn-in among the models, which is {longest}."
-        return fit.refit(slice(longest - fit.burn_in, None), burn_in=longest).noting(note)
+        return refit(replace(fit, rows=replace(fit.rows, burn_in=longest)), slice(extra, None)).noting(note)
 
-    same_length = len({fit.rows + fit.burn_in for fit in fits if fit.burn_in is not None}) == 1
-    return [shortened(fit) for fit in fits] if same_length else fits
+    return list(map(shortened, fits))
 
 
 def _within_every_span(fits: Sequence[Fit]) -> Sequence[Fit]:
     labels, places = _places(fits)
     if places is None:
-        if len({fit.rows for fit in fits}) > 1 or not any(np.isnan(fit.loss.sum()) for fit in fits):
+        if len({fit.rows.size for fit in fits}) > 1 or not any(np.isnan(fit.loss.sum()) for fit in fits):
             return fits
-        places = [np.arange(fits[0].rows)] * len(fits)
+        places = [np.arange(fits[0].rows.size)] * len(fits)
     present = np.array([_present(fit, place) for fit, place in zip(fits, places, strict=True)])
     shared = present.all(0)
     if shared.all():
@@ -63,9 +73,9 @@ def _present(fit: Fit, place: Array) -> Array:
     return (place >= 0) & ~np.isnan(fit.loss[..., place]).reshape(-1, len(place)).all(0)
 
 
-def _places(fits: Sequence[Fit]) -> tuple[Any, list[Array] | None]:
+def _places(fits: Sequence[Fit]) -> tuple[pd.Index | None, list[Array] | None]:
     """The rows' labels and, if the fits' own differ, where each fit has each label, or -1."""
-    indexes = [fit.index for fit in fits if is_pandas(fit.index, "Index")]
+    indexes: list[pd.Index] = [fit.index for fit in fits if is_pandas(fit.index, "Index")]
     if len(indexes) < len(fits) or all(index.equals(indexes[0]) for index in indexes):
         return (indexes[0] if indexes else None), None
     # Series that are all numbered from 0 do not say which end of the shorter is missing.
@@ -78,7 +88,7 @@ def _places(fits: Sequence[Fit]) -> tuple[Any, list[Array] | None]:
     return labels, [index.get_indexer(labels) for index in indexes]
 
 
-def _spans(present: Array, labels: Any) -> Array:
+def _spans(present: Array, labels: pd.Index | None) -> Array:
     """For each model, the rows from its first loss to its last, within each unit of a panel."""
     rows, order, unit = present.shape[1], time_order(labels), times_and_units(labels)[1]
     time = np.arange(rows) if order is None else np.argsort(order)

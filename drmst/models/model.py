@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,25 +12,30 @@ from drmst.core.messages import some
 from drmst.core.status import Status, flag
 from drmst.formulas.design import Index
 from drmst.models import limits
+from drmst.models.arima import Arima
 from drmst.models.criterion import Criterion, Ending
+from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.trust import CAUTIOUS, approach
-
-if TYPE_CHECKING:
-    from drmst.models.families.base import Family
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model(Criterion):
     """Everything needed to fit, and later to refit.
 
-    `family` and `indexes` describe the model's form, from which nesting is recognised.
+    `family`, `indexes` and `arima` describe the model's form, from which nesting is recognised.
     """
 
     start: Array
     batch_shape: tuple[int, ...] = ()
     family: Family | None = None
+    arima: Arima | None = None
+    cause: str = ""  # what the fitter knows about why a single fit failed
+
+    @property
+    def family_name(self) -> str | None:
+        return self.family.name if self.family else None
 
     @property
     def indexes(self) -> tuple[Index, ...]:
@@ -39,7 +44,16 @@ class Model(Criterion):
     def take(self, rows: Array | slice) -> Model:
         return replace(self, loss=self.loss.take(rows))
 
-    def fit(self, status: Array | int = Status.OK, solved: RowTerms | None = None, **description: Any) -> Fit:
+    def unweighted(self) -> Model:
+        return replace(self, loss=self.loss.unweighted())
+
+    def fit(
+        self,
+        status: Array | int = Status.OK,
+        solved: RowTerms | None = None,
+        arima: Arima | None = None,
+        **description: Any,
+    ) -> Fit:
         """Minimise. `status` holds failures already known; `description` goes to the `Fit`.
 
         If `start` is the minimum, from a closed form, `solved` holds the terms there.
@@ -68,7 +82,7 @@ class Model(Criterion):
             at_bound=None if self.bounds is None and running is None else shaped(end.held),
             basis=None if self.basis is None else shaped(np.broadcast_to(self.basis, end.hessian.shape)),
             regulariser=0.0 if self.regulariser is None else shaped(end.penalty),
-            model=replace(self, start=end.estimate),
+            model=replace(self, start=end.estimate, arima=arima or self.arima, cause=""),
             **description,
         )
 
@@ -101,6 +115,26 @@ class Model(Criterion):
             f"The estimate of {some(names)} runs to the end of its range, as when a level has no events or there are "
             "no extra zeros. The loss's limit is used, and the estimate is treated as on a bound."
         )
+
+
+def model_of(fit: Fit) -> Model:
+    """For a fit that is known to have one."""
+    assert isinstance(fit.model, Model)
+    return fit.model
+
+
+def with_cause(fit: Fit, cause: str) -> Fit:
+    return replace(fit, model=replace(model_of(fit), cause=cause))
+
+
+def refit(fit: Fit, rows: slice) -> Fit:
+    """The model estimated again on some of the rows of one data set."""
+    part = fit.take(rows)
+    model = model_of(part)
+    with np.errstate(all="ignore"):  # whatever was added to the model's own loss, such as a Jacobian, is kept
+        added = part.loss - model.loss.row_terms(model.start).loss[0]
+    again = model.fit(kind=part.kind, name=part.name, response=part.response, trials=part.trials, notes=part.notes)
+    return replace(again, loss=again.loss + added, rows=part.rows)
 
 
 def _start_again(criterion: Criterion, start: Array) -> limits.Limit:

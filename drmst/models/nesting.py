@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from drmst.core.fit import Fit
-from drmst.formulas.design import Index, spans
+from drmst.formulas.design import Index, constant_index, spans
 from drmst.models.arima import Arima, Lags
 from drmst.models.families.base import FixedDispersion
-from drmst.models.families.zeros import Hurdle, ZeroInflated
+from drmst.models.families.zeros import ZeroInflated
 from drmst.models.index_loss import IndexLoss
-from drmst.models.model import Model
+from drmst.models.model import Model, model_of
 from drmst.models.regression import fit_indexes
 
 
@@ -22,11 +22,11 @@ class Nesting:
 
 def has_design(fit: Fit) -> bool:
     """Whether the model is a plain regression, so that failing to find nesting rules it out."""
-    return _has_form(fit) and fit.model is not None and bool(fit.model.indexes)
+    return _has_form(fit) and bool(model_of(fit).indexes)
 
 
 def _has_form(fit: Fit) -> bool:
-    return fit.model is not None and fit.model.family is not None and fit.model.regulariser is None
+    return isinstance(fit.model, Model) and fit.model.family is not None and fit.model.regulariser is None
 
 
 def find_nesting(a: Fit, b: Fit) -> Nesting | None:
@@ -36,18 +36,14 @@ def find_nesting(a: Fit, b: Fit) -> Nesting | None:
     if not (_has_form(a) and _has_form(b)):
         inside, around = (_as_arima(a), _as_arima(b))[::larger]
         return Nesting(larger, 0) if around and inside and around.contains(inside) else None
-    small, big = (a.model, b.model)[::larger]
+    small, big = (model_of(a), model_of(b))[::larger]
     assert big.family is not None and small.family is not None
     boundaries = big.family.boundaries_to(small.family)
     if boundaries is None and isinstance(small.family, FixedDispersion):
         boundaries = big.family.boundaries_to(small.family.base)
     if boundaries is None:
         return None
-    outer, inner = _moving_parts(big), _moving_parts(small)
-    if isinstance(big.family, Hurdle) and not small.family.has_zero_part:
-        inner = [inner[0], inner[0]]
-    elif big.family.has_zero_part and not small.family.has_zero_part:
-        outer = outer[:1]
+    outer, inner = big.family.matching_indexes(small.family, _moving_parts(big), _moving_parts(small))
     with np.errstate(all="ignore"):
         nested = len(outer) == len(inner) and all(map(spans, outer, inner))
     return Nesting(larger, boundaries) if nested and _same_scale(big, small) else None
@@ -55,23 +51,23 @@ def find_nesting(a: Fit, b: Fit) -> Nesting | None:
 
 def _as_arima(fit: Fit) -> Arima | None:
     """A Gaussian regression is an ARIMA model without lags."""
-    if fit.arima or fit.batch_shape or fit.family_name != "gaussian" or not has_design(fit):
-        return fit.arima
-    assert fit.model is not None and isinstance(fit.model.loss, IndexLoss)
-    mean = fit.model.indexes[0]
-    if mean.design is None or any(index.offset is not None for index in fit.model.indexes):
+    model = model_of(fit)
+    if model.arima or fit.batch_shape or not (model.family and model.family.normal_errors and has_design(fit)):
+        return model.arima
+    assert isinstance(model.loss, IndexLoss)
+    mean = model.indexes[0]
+    if mean.design is None or any(index.offset is not None for index in model.indexes):
         return None
-    return Arima(fit.model.loss.data[0][0], np.ones(1), Lags(), Lags(), mean.design[0], frozenset())
+    return Arima(model.loss.data[0][0], np.ones(1), Lags(), Lags(), mean.design[0], frozenset())
 
 
 def with_constant_zero_part(big: Fit, small: Fit) -> Fit:
     """`big` refitted with one chance of an extra zero for all rows, if `small` has no extra zeros."""
-    assert big.model is not None and small.model is not None and big.response is not None
-    family = big.model.family
-    if not isinstance(family, ZeroInflated) or isinstance(small.model.family, ZeroInflated):
+    assert big.response is not None
+    model = model_of(big)
+    if not isinstance(model.family, ZeroInflated) or isinstance(model_of(small).family, ZeroInflated):
         return big
-    constant = Index(("Intercept",), np.ones((1, 1, big.rows)))
-    return fit_indexes(family, big.response, big.model.indexes[0], constant, weights=big.weights)
+    return fit_indexes(model.family, big.response, model.indexes[0], constant_index(big.rows.size), weights=big.weights)
 
 
 def _same_scale(big: Model, small: Model) -> bool:

@@ -18,7 +18,7 @@ from drmst.models.families import FAMILIES
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.models.linear import EXACT_FIT
-from drmst.models.model import Model
+from drmst.models.model import Model, model_of
 from drmst.models.regression import check_response, family_loss, fit_indexes, index_model, weighted_mean
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.jet import Jet, Rules, as_jet, variables
@@ -43,7 +43,7 @@ def fit_curve(
     parameters = [Index((name,), lower=lower, upper=upper) for name, (lower, upper) in limits.items()]
     values = {name: stacked(column, 1) for name, column in columns.items()}
 
-    def model_of(family: Family, response: Array, first: Array) -> Model:
+    def curve_model(family: Family, response: Array, first: Array) -> Model:
         outer = family_loss(family, response, (*parameters, *family.extras(response)), weights)
         loss = CurveLoss(outer, curve, values, tuple(start))
         if len(outer.indexes) > len(parameters):
@@ -60,14 +60,14 @@ def fit_curve(
         squares = family.is_linear and regulariser is None
         target = family.prepare(response)[0] if squares else response
         searched = FAMILIES["least_squares"] if squares else family
-        rough = model_of(searched, target, first)
+        rough = curve_model(searched, target, first)
         assert isinstance(rough.loss, CurveLoss)
         linear = np.isin(range(len(rough.names)), rough.loss.linear_parameters())
         uncurved = replace(rough, loss=replace(rough.loss, rules=Rules(curved=False)))
         near = search(
             uncurved, rough.start, linear, list(values.values()), target, _flat_value(searched, target, weights)
         )
-        model = model_of(family, response, near[:, : len(start)])
+        model = curve_model(family, response, near[:, : len(start)])
         if squares and family.extras(response):
             exact = np.exp(model.start[:, -1]) <= EXACT_FIT * np.mean(target**2, -1)
             status = flag(status, exact, Status.EXACT_FIT)
@@ -76,8 +76,7 @@ def fit_curve(
 
 def _flat_value(family: Family, response: Array, weights: Array | None) -> Array:
     """The least mean loss of a constant curve."""
-    model = fit_indexes(family, response, constant_index(response.shape[-1]), weights=weights).model
-    assert model is not None
+    model = model_of(fit_indexes(family, response, constant_index(response.shape[-1]), weights=weights))
     return model.evaluate(model.start).value
 
 

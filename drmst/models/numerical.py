@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from drmst.core.fit import Fit
+from drmst.core.rows import count_rows
 from drmst.core.status import ComparisonError, Status
 from drmst.formulas.design import check_size, pick
 from drmst.models.criterion import Regulariser
 from drmst.models.index_loss import RowTerms
-from drmst.models.model import Model
+from drmst.models.model import Model, model_of
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, unit_diagonal, whitener
 from drmst.numerics.newton import STRICT, Evaluation, without
@@ -44,15 +45,14 @@ def fit_function(
     """Minimise the mean of `loss` from `start` (r, p), having checked any derivatives supplied."""
     objective = NumericalLoss(loss, score, hessian, weights, idle=start)
     with np.errstate(all="ignore"):
-        nobs = loss(start).shape[-1] if weights is None else round(float(weights.sum()))
+        nobs = count_rows(loss(start).shape[-1], weights)
     check_size(len(names), nobs)
     objective.check_derivatives(start)
     model = Model(objective, names, nobs, bounds, None, regulariser, STRICT, start=start, batch_shape=batch_shape)
     fit = model.fit(weights=weights, **description)
-    assert fit.model is not None
     # An error can vanish at the start, where parameters are often 0 or 1.
     if np.all(fit.status == Status.OK) and not np.any(fit.at_bound):
-        objective.check_derivatives(fit.model.start)
+        objective.check_derivatives(model_of(fit).start)
     return fit
 
 

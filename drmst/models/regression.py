@@ -8,13 +8,14 @@ import numpy as np
 
 from drmst.core.fit import NOT_LIKELIHOODS, Fit
 from drmst.core.messages import name_positions
+from drmst.core.rows import count_rows
 from drmst.core.status import ComparisonError, Status, flag
 from drmst.formulas.design import Index, check_size
 from drmst.models.criterion import Regulariser
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss
 from drmst.models.linear import solve_linear
-from drmst.models.model import Model
+from drmst.models.model import Model, with_cause
 from drmst.models.separation import explain_separation, is_separated
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
@@ -24,7 +25,7 @@ def fit_indexes(family: Family, y: Array, mean: Index, zero: Index | None = None
     """Fit `family` to the response `y` (..., n). The options are those of `_fit`."""
     fit = _fit(family, y, mean, zero, **options)
     if y.ndim == 1 and fit.status == Status.DIVERGED and is_separated(fit):
-        return replace(fit, cause=explain_separation(fit, mean, lambda fewer: _fit(family, y, fewer, zero)))
+        return with_cause(fit, explain_separation(fit, mean, lambda fewer: _fit(family, y, fewer, zero)))
     return fit
 
 
@@ -83,7 +84,7 @@ def index_model(
     loss: IndexLoss, start: Array, batch_shape: tuple[int, ...], weights: Array | None, regulariser: Regulariser | None
 ) -> Model:
     names = tuple(name for index in loss.indexes for name in index.names)
-    nobs = loss.rows if weights is None else max(round(float(weights.sum())), loss.rows)
+    nobs = count_rows(loss.rows, weights)
     check_size(len(names), nobs)
     bounds = None
     if any(index.lower > -np.inf or index.upper < np.inf for index in loss.indexes):

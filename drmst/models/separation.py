@@ -8,6 +8,7 @@ from drmst.core.fit import Fit
 from drmst.core.messages import some
 from drmst.formulas.design import Index, linear_index
 from drmst.models.limits import CERTAIN
+from drmst.models.model import model_of
 from drmst.numerics.compiled import Array
 
 FEW = 5  # the most regressors that are tried together
@@ -44,6 +45,7 @@ def separated_by(names: list[str]) -> str:
 
 def _effects(fit: Fit, columns: Array) -> Array:
     """How far each column moves the indexes. A family of several categories has a coefficient for each."""
-    assert fit.params is not None and fit.model is not None
-    copies = sum(index.design is fit.model.indexes[0].design for index in fit.model.indexes)
+    assert fit.params is not None
+    indexes = model_of(fit).indexes
+    copies = sum(index.design is indexes[0].design for index in indexes)
     return np.abs(fit.params[: copies * len(columns)]).reshape(copies, -1).sum(0) * columns.std(-1)

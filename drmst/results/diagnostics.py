@@ -12,6 +12,7 @@ from drmst.core.messages import some
 from drmst.inference.contrast import Contrast
 from drmst.inference.outcome import Outcome
 from drmst.models.limits import at_infinity
+from drmst.models.model import model_of
 from drmst.models.nesting import has_design
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import eigenvalues, solve_whitened, unit_diagonal, whitener
@@ -102,7 +103,7 @@ def _check_model(fit: Fit, dependence: Dependence) -> ModelChecks | None:
 
 def _slope_hessian(fit: Fit, hessian: Array) -> Array:
     """By the model's own parameters, with intercepts profiled out so that shifting a regressor changes nothing."""
-    level = np.zeros(fit.n_params, bool) if fit.model is None else ~np.array(fit.model.slopes)
+    level = np.zeros(fit.n_params, bool) if fit.model is None else ~np.array(model_of(fit).slopes)
     white = whitener(hessian[..., level, :][..., level])[..., None, :, :]
     cross = hessian[..., ~level, :][..., level]
     profiled = hessian[..., ~level, :][..., ~level] - cross @ solve_whitened(white, cross).mT

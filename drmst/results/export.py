@@ -1,14 +1,10 @@
 """A comparison as plain data."""
 
-from __future__ import annotations
-
-import json
 import math
 from dataclasses import fields, is_dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from drmst.results.comparison import Comparison
+from drmst.results.verdict import Verdict
 
 EXPORTED = (
     *("decision", "pvalue", "alpha", "nobs", "method", "tau", "penalty", "names", "status"),
@@ -16,16 +12,12 @@ EXPORTED = (
 )
 
 
-def as_dict(comparison: Comparison) -> dict[str, Any]:
+def as_dict(comparison: Verdict) -> dict[str, Any]:
     found = {name: plain_data(getattr(comparison, name)) for name in EXPORTED}
     if comparison.two_stage is not None:
         parts = ("decision", "pvalue", "penalty", "variance_test", "difference_test")
         found["two_stage"] = {name: plain_data(getattr(comparison.two_stage, name)) for name in parts}
     return found
-
-
-def as_json(comparison: Comparison) -> str:
-    return json.dumps(as_dict(comparison), indent=2, allow_nan=False)
 
 
 def plain_data(value: Any) -> Any:

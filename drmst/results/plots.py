@@ -1,9 +1,7 @@
 """Figures of single comparisons."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,15 +9,13 @@ from matplotlib.figure import Figure
 from drmst.core.status import ComparisonError
 from drmst.results.style import COLOURS, REFERENCE, literal, panels, series_style, style
 from drmst.results.summary import verdict
-
-if TYPE_CHECKING:
-    from drmst.results.comparison import Comparison
+from drmst.results.verdict import Verdict
 
 NAMED_ROWS = 5
 DRAWN_ROWS = 5000
 
 
-def plot_rows(result: Comparison) -> Figure:
+def plot_rows(result: Verdict) -> Figure:
     contrast = result.contrast
     if contrast.a.batch_shape:
         raise ComparisonError("plot() shows one comparison, and this is a batch. Compare a single replication.")

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from drmst.core.dependence import Dependence
 from drmst.core.fit import Fit
 from drmst.core.messages import name_positions
 from drmst.core.status import EXPLANATIONS, ComparisonError, Status
-from drmst.inference.outcome import normal_critical_value
+from drmst.models.model import Model
 from drmst.numerics.linalg import eigenvalues
 from drmst.results.comparison import Comparison
 
@@ -28,7 +29,8 @@ def refuse_failure(result: Comparison) -> None:
             bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
             where = f" (see {name_positions(bad, fit.index)})" if len(bad) else ""
             name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
-            raise ComparisonError(f"{name} gives no verdict{where}: {fit.cause or EXPLANATIONS[status]}.")
+            cause = fit.model.cause if isinstance(fit.model, Model) else ""
+            raise ComparisonError(f"{name} gives no verdict{where}: {cause or EXPLANATIONS[status]}.")
     raise ComparisonError(f"There is no verdict: {EXPLANATIONS[status]}.")
 
 
@@ -39,11 +41,7 @@ def refuse_too_few_rows(result: Comparison) -> None:
         raise ComparisonError(
             f"A model has {size} parameters but only {result.nobs} rows. It needs more rows than parameters."
         )
-    # Even a difference that is the same on every row has an uncentred Z^2 of only 1 / linked_share.
-    needed = normal_critical_value(result.alpha) ** 2 if result.method == "drmst" else 2
-    if result.method != "diebold_mariano":
-        needed = max(needed, normal_critical_value(0.05) ** 2)
-    if dependence.linked_share * needed >= 1:
+    if dependence.linked_share * result.procedure.fewest_blocks(result.alpha) >= 1:
         if dependence.clusters is not None:
             cause, remedy = f"{dependence.blocks:.0f} clusters of these sizes are too few", "more clusters"
         elif result.tau:
@@ -62,7 +60,7 @@ def refuse_effects_of_clusters(result: Comparison) -> None:
         return
 
     def hidden(fit: Fit) -> int:
-        both = contrast.dependence, replace(contrast.dependence, clusters=None)
+        both = contrast.dependence, Dependence(replace(contrast.dependence.rows, clusters=None))
         white = fit.whitener @ fit.score_series
         clustered, by_row = (eigenvalues(dependence.covariance(white)) for dependence in both)
         return int((by_row > 1e-9 * by_row[-1]).sum() - (clustered > 1e-9 * by_row[-1]).sum())

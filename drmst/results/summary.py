@@ -1,45 +1,40 @@
 """A comparison in words: one sentence, one table and the findings, in any notation."""
 
-from __future__ import annotations
-
 import html
 import textwrap
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from drmst.results import markup
-
-if TYPE_CHECKING:
-    from drmst.results.comparison import Comparison
+from drmst.results.verdict import Verdict
 
 HEADER = ("Quantity", "Value")
 WIDTH = 100
 
 
-def as_text(result: Comparison) -> str:
+def as_text(result: Verdict) -> str:
     notes = [textwrap.fill(note, WIDTH, initial_indent="- ", subsequent_indent="  ") for note in _notes(result)]
     return "\n\n".join(filter(None, [verdict(result), markup.text_table(_rows(result)), "\n".join(notes)]))
 
 
-def as_markdown(result: Comparison) -> str:
+def as_markdown(result: Verdict) -> str:
     notes = "\n".join(f"- {markup.escape_markdown(note)}" for note in _notes(result))
     parts = markup.escape_markdown(verdict(result)), markup.markdown_table(HEADER, _rows(result)), notes
     return "\n\n".join(filter(None, parts))
 
 
-def as_latex(result: Comparison) -> str:
+def as_latex(result: Verdict) -> str:
     notes = map(markup.escape_latex, _notes(result))
     return "\n\n".join([markup.escape_latex(verdict(result)), markup.latex_table(HEADER, _rows(result)), *notes])
 
 
-def as_html(result: Comparison) -> str:
+def as_html(result: Verdict) -> str:
     notes = "".join(f"<li>{html.escape(note)}</li>" for note in _notes(result))
     table = markup.html_table(HEADER, _rows(result))
     return f"<div><p><strong>{html.escape(verdict(result))}</strong></p>{table}<ul>{notes}</ul></div>"
 
 
-def verdict(result: Comparison) -> str:
+def verdict(result: Verdict) -> str:
     first, second = (name if name in ("A", "B") else f'"{name}"' for name in result.names)
     if np.ndim(result.decision):
         return f"{np.size(result.decision):,} comparisons of {first} with {second}."
@@ -58,7 +53,7 @@ def format_pvalue(pvalue: float) -> str:
     return "p < 1e-300" if pvalue < 1e-300 else f"p = {pvalue:.3g}"
 
 
-def _rows(result: Comparison) -> list[tuple[str, str]]:
+def _rows(result: Verdict) -> list[tuple[str, str]]:
     contrast = result.contrast
     rows = []
     for letter, fit in (("A", contrast.a), ("B", contrast.b)):
@@ -88,7 +83,7 @@ def _rows(result: Comparison) -> list[tuple[str, str]]:
     return rows
 
 
-def _stage_rows(result: Comparison) -> list[tuple[str, str]]:
+def _stage_rows(result: Verdict) -> list[tuple[str, str]]:
     first, golden = result.variance_test, result.two_stage
     rows = [("Stage two" if first else "Test", _test_text(result))]
     if golden is not None:
@@ -102,14 +97,14 @@ def _stage_rows(result: Comparison) -> list[tuple[str, str]]:
     )
 
 
-def _test_text(result: Comparison) -> str:
+def _test_text(result: Verdict) -> str:
     test = result.difference_test
     figures = {"statistic": test.statistic, **result.details}
     shown = [f"{name} = {value:.4g}" for name, value in figures.items() if np.ndim(value) == 0]
     return ", ".join(shown if np.isnan(test.pvalue) else [*shown, format_pvalue(test.pvalue)])
 
 
-def _notes(result: Comparison) -> list[str]:
+def _notes(result: Verdict) -> list[str]:
     if np.ndim(result.decision) or result.decision == "failed":
         return []
     undecided = result.decision == "neither" and not result.contrast.identical

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 import yaml
 
-from drmst.api import make_contrast
 from drmst.core.messages import look_up, suggest
 from drmst.core.status import ComparisonError
+from drmst.inference.linking import make_contrast
 from drmst.results.refusals import refuse_failure
 from experiments import ExperimentError
 from experiments.config.catalogue import as_typed

@@ -13,6 +13,7 @@ from drmst.core.status import NotBatchable
 from drmst.inference.alignment import align
 from drmst.inference.contrast import Contrast
 from drmst.inference.outcome import Method, Options, Outcome
+from drmst.models.model import model_of
 from drmst.numerics.compiled import Array
 from drmst.results.comparison import Comparison
 from experiments.dgps.base import Data
@@ -54,7 +55,7 @@ def _copied(fit: Fit, which: int | slice = slice(None)) -> Fit:
 
 
 def one_replication(fit: Fit, r: int) -> Fit:
-    model = fit.model and replace(fit.model.replications(np.array([r])), batch_shape=())
+    model = fit.model and replace(model_of(fit).replications(np.array([r])), batch_shape=())
     return replace(_copied(fit, r), model=model)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from drmst.api import make_contrast
+from drmst.inference.linking import make_contrast
 from drmst.models.criterion import Ridge
 from drmst.models.specifications import Regression
 from drmst.numerics.compiled import Array

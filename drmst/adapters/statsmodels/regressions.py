@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from drmst.core.fit import Fit
+from drmst.core.rows import count_rows
 from drmst.core.status import ComparisonError, Status
 from drmst.formulas.design import Index, check_size, make_index
 from drmst.models.arima import Arima, Lags
@@ -17,6 +18,7 @@ from drmst.models.families.base import Derived, Family, FixedDispersion, Relinke
 from drmst.models.families.categorical import Binomial
 from drmst.models.families.counts import GeneralisedPoisson, NegativeBinomial
 from drmst.models.families.zeros import Hurdle, ZeroInflated
+from drmst.models.model import model_of
 from drmst.models.regression import fit_indexes
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet
@@ -50,7 +52,7 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
     offset = np.sum(np.array(parts, float), 0) + np.zeros(len(given.y)) if parts else None
     if not given.exog.shape[1]:
         raise ComparisonError("This model has no regressors. Give it a constant and refit.")
-    check_size(given.exog.shape[1], len(given.y) if given.weights is None else int(given.weights.sum()))
+    check_size(given.exog.shape[1], count_rows(len(given.y), given.weights))
     mean, notes = _index(given.exog, given.names, offset)
     zero, zero_notes = (None, ()) if given.zero_exog is None else _index(given.zero_exog, given.zero_names, None)
     start = [_coordinates(mean, given.exog, part) for part in given.coefficients]
@@ -59,7 +61,7 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
     if given.name:
         description = description | {"name": given.name, "time_series": True, "arima": given.arima}
         description["index"] = description["index"][given.skipped :]
-    description["trials"] = getattr(model, "n_trials", None) if given.family.name.startswith("binomial") else None
+    description["trials"] = given.family.trials
     family, scale = given.family, _fixed_scale(result) if given.has_scale else None
     if scale is not None:
         family, given = _with_scale(given, scale), replace(given, extras=[])
@@ -82,7 +84,7 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
         return fit, log_likelihood(fit.loss, fit.weights)
     theirs = np.concatenate([*start, given.extras])[None]
     fit = fit_from(start=theirs)
-    assert fit.params is not None and fit.model is not None
+    assert fit.params is not None
     if given.has_scale:
         scale = scale or (1.0 if fit.kind == "mass" else np.exp(fit.params[-1]))
     if fit.status == Status.OK and (fit.at_bound is None or not fit.at_bound.any()):
@@ -91,7 +93,7 @@ def fit_translation(given: Translation, result: Any, params: Array, description:
         reported = model.loglike(params, scale=scale)
     else:  # at the edge of the parameters, statsmodels' own sum loses its digits
         inside = theirs if fit.bounds is None else np.clip(theirs, *fit.bounds)
-        reported = log_likelihood(fit.model.loss.row_terms(inside).loss[0], fit.weights)
+        reported = log_likelihood(model_of(fit).loss.row_terms(inside).loss[0], fit.weights)
     if isinstance(family, Derived | Binomial):
         return fit, reported
     # The loss is flat out there, so a fit that blew up looks as settled as one that belongs there. Start afresh.

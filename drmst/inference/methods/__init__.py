@@ -3,41 +3,18 @@
 import numpy as np
 
 from drmst.inference.contrast import Contrast
-from drmst.inference.methods.clarke import clarke
-from drmst.inference.methods.corrected import corrected
-from drmst.inference.methods.diebold_mariano import diebold_mariano
-from drmst.inference.methods.likelihood_ratio import boundary_lr, robust_lr
-from drmst.inference.methods.nondegenerate import nondegenerate
-from drmst.inference.methods.ratio import ratio
-from drmst.inference.methods.two_stage import golden, vuong
+from drmst.inference.methods.clarke import CLARKE
+from drmst.inference.methods.corrected import CORRECTED
+from drmst.inference.methods.diebold_mariano import DIEBOLD_MARIANO
+from drmst.inference.methods.likelihood_ratio import BOUNDARY_LR, ROBUST_LR
+from drmst.inference.methods.nondegenerate import NONDEGENERATE
+from drmst.inference.methods.ratio import RATIO
+from drmst.inference.methods.two_stage import GOLDEN, VUONG
 from drmst.inference.outcome import Method
 
 METHODS = {
-    "drmst": Method(golden, "Golden's two-stage test", "bias"),
-    "vuong": Method(vuong, "Vuong's two-stage test", "none"),
-    "corrected": Method(corrected, "an extension of Golden's test for modest samples", needs_scores=True),
-    "nondegenerate": Method(nondegenerate, "Shi's nondegenerate test", needs_scores=True),
-    "robust_lr": Method(robust_lr, "the robust likelihood-ratio test for nested models", needs_scores=True),
-    "boundary_lr": Method(
-        boundary_lr,
-        "the likelihood-ratio test for models nested on a boundary",
-        needs_scores=True,
-        caveat="Its null is that the smaller model is right. Extra zeros are tested at one rate for all rows.",
-    ),
-    "diebold_mariano": Method(diebold_mariano, "the Diebold-Mariano test"),
-    "clarke": Method(
-        clarke,
-        "Clarke's sign test",
-        "none",
-        caveat="Its null is a zero median difference between the row losses, not equal risk.",
-    ),
-    "ratio": Method(
-        ratio,
-        "the calibrated RSS-ratio rule",
-        needs_scores=True,
-        always_selects=True,
-        caveat="It always selects a model, and has no p-value.",
-    ),
+    method.name: method
+    for method in (GOLDEN, VUONG, CORRECTED, NONDEGENERATE, ROBUST_LR, BOUNDARY_LR, DIEBOLD_MARIANO, CLARKE, RATIO)
 }
 
 # On dependent rows, robust_lr rejects over 9% of true nulls at nominal 5% unless the sample is worth this
@@ -50,16 +27,16 @@ def takes_penalty(method: object) -> bool:
     return isinstance(method, str) and method in METHODS and METHODS[method].default_penalty is not None
 
 
-def automatic_method(contrast: Contrast, *, two_stages: bool = False) -> str:
+def automatic_method(contrast: Contrast, *, two_stages: bool = False) -> Method:
     """The method that `auto` stands for. `two_stages` is for a caller who set an option of Golden's test."""
     if not contrast.has_scores:
-        return "drmst" if two_stages else "diebold_mariano"
+        return GOLDEN if two_stages else DIEBOLD_MARIANO
     nesting = contrast.nesting
     if nesting is None:
-        return "drmst" if two_stages else "corrected"
+        return GOLDEN if two_stages else CORRECTED
     extra = abs(contrast.a.n_params - contrast.b.n_params)
     needed = LR_STRETCHES + LR_STRETCHES_PER_PARAMETER * extra
     short = not contrast.dependence.independent and np.min(contrast.dependence.blocks) < needed
     if two_stages or (short and not nesting.boundaries):
-        return "drmst"
-    return "boundary_lr" if nesting.boundaries else "robust_lr"
+        return GOLDEN
+    return BOUNDARY_LR if nesting.boundaries else ROBUST_LR

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import Options, Outcome, normal_pvalue
+from drmst.inference.outcome import Method, Options, Outcome, normal_pvalue
 from drmst.inference.penalties import penalty_gap
 
 
@@ -23,3 +23,13 @@ def clarke(contrast: Contrast, options: Options) -> Outcome:
     pvalue = np.where(np.equal(dependence.tau, 0) & (dependence.clusters is None), exact, normal_pvalue(z))
     details = {"rows_favouring_a": (count - lead) / 2, "rows_favouring_b": (count + lead) / 2}
     return Outcome(contrast.mean + penalty, z, pvalue, details=details)
+
+
+CLARKE = Method(
+    clarke,
+    "Clarke's sign test",
+    "none",
+    name="clarke",
+    caveat="Its null is a zero median difference between the row losses, not equal risk.",
+    power=None,
+)

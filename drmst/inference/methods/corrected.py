@@ -8,7 +8,8 @@ from scipy import special
 from drmst.core.dependence import Dependence
 from drmst.core.fit import Fit
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import Options, Outcome
+from drmst.inference.methods.two_stage import GOLDEN
+from drmst.inference.outcome import Expansion, Method, Options, Outcome
 from drmst.inference.penalties import penalty_gap
 from drmst.numerics.compiled import Array
 
@@ -50,3 +51,13 @@ def _leverage(fit: Fit, dependence: Dependence) -> Array:
     """s_i' A^-1 (the sum of the scores that depend on row i) / n. These add up to tr(A^-1 B)."""
     white = fit.whitener @ fit.score_series
     return np.einsum("...pn,...pn->...n", white, dependence.linked_sums(white)) / dependence.nobs
+
+
+CORRECTED = Method(
+    corrected,
+    "an extension of Golden's test for modest samples",
+    name="corrected",
+    needs_scores=True,
+    beside=GOLDEN,
+    power=Expansion(added_noise=-0.5),
+)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import Options, Outcome
+from drmst.inference.outcome import Method, Options, Outcome
 
 
 def diebold_mariano(contrast: Contrast, options: Options) -> Outcome:
@@ -17,3 +17,13 @@ def diebold_mariano(contrast: Contrast, options: Options) -> Outcome:
     return Outcome(
         contrast.mean, t, 2 * special.stdtr(df, -np.abs(t)), contrast.centred, margin=margin, details={"df": df}
     )
+
+
+def _fewest_blocks(alpha: float) -> float:
+    """Its t law allows for a short sample, so two will do."""
+    return 2
+
+
+DIEBOLD_MARIANO = Method(
+    diebold_mariano, "the Diebold-Mariano test", name="diebold_mariano", fewest_blocks=_fewest_blocks
+)

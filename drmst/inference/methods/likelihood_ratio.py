@@ -5,7 +5,7 @@ import numpy as np
 from drmst import weighted_chi2
 from drmst.core.status import ComparisonError, Status, flag
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import Options, Outcome
+from drmst.inference.outcome import Expansion, Method, Options, Outcome
 from drmst.models.limits import at_infinity
 from drmst.models.nesting import has_design, with_constant_zero_part
 
@@ -62,3 +62,20 @@ def boundary_lr(contrast: Contrast, options: Options) -> Outcome:
     gain = np.where(gain < 1e-6, 0.0, gain)
     pvalue = np.where(gain == 0, 1.0, (weighted_chi2.sf(gain, weights) + fewer) / 2)
     return Outcome(contrast.gap, nesting.larger * gain, pvalue, status=status, details={"weights": weights})
+
+
+ROBUST_LR = Method(
+    robust_lr,
+    "the robust likelihood-ratio test for nested models",
+    name="robust_lr",
+    needs_scores=True,
+    power=Expansion(likelihood_ratio=True),
+)
+BOUNDARY_LR = Method(
+    boundary_lr,
+    "the likelihood-ratio test for models nested on a boundary",
+    name="boundary_lr",
+    needs_scores=True,
+    caveat="Its null is that the smaller model is right. Extra zeros are tested at one rate for all rows.",
+    power=None,
+)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import Options, Outcome, normal_critical_value
+from drmst.inference.outcome import Expansion, Method, Options, Outcome, normal_critical_value
 from drmst.numerics.compiled import Array, kernel, stacked, vector_kernel
 
 POINTS = 4096
@@ -123,3 +123,12 @@ def _too_likely(points: Array, threshold: float, c: float, z: float, worst: Arra
             worst[0] = place
             return True
     return False
+
+
+NONDEGENERATE = Method(
+    nondegenerate,
+    "Shi's nondegenerate test",
+    name="nondegenerate",
+    needs_scores=True,
+    power=Expansion(added_noise="constant"),
+)

@@ -7,8 +7,9 @@ from drmst.core.fit import Fit
 from drmst.core.status import ComparisonError, Status
 from drmst.formulas.design import Index
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import Options, Outcome
+from drmst.inference.outcome import Method, Options, Outcome
 from drmst.models.index_loss import IndexLoss
+from drmst.models.model import Model, model_of
 from drmst.models.nesting import has_design
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import cross_sums, whitener
@@ -49,8 +50,8 @@ def ratio(contrast: Contrast, options: Options) -> Outcome:
 def _linear_part(fit: Fit) -> tuple[Index, Array]:
     """The design, and the response less any offset."""
     model = fit.model
-    linear = model and model.family and model.family.is_linear and has_design(fit)
-    if not (model and linear and isinstance(model.loss, IndexLoss)) or (
+    linear = isinstance(model, Model) and model.family and model.family.is_linear and has_design(fit)
+    if not (linear and isinstance(model, Model) and isinstance(model.loss, IndexLoss)) or (
         model.indexes[-1].offset is not None and len(model.indexes) > 1
     ):
         raise ComparisonError("The ratio rule is for two unweighted linear regressions. Use method='auto'.")
@@ -59,8 +60,7 @@ def _linear_part(fit: Fit) -> tuple[Index, Array]:
 
 
 def _residual_square(fit: Fit, index: Index, y: Array) -> Array:
-    assert fit.model is not None
-    return np.average((y - index.value(fit.model.start[:, : len(index.names)])) ** 2, -1, fit.weights)
+    return np.average((y - index.value(model_of(fit).start[:, : len(index.names)])) ** 2, -1, fit.weights)
 
 
 def _canonical_correlations(first: Index, second: Index, weights: Array | None) -> Array:
@@ -69,3 +69,14 @@ def _canonical_correlations(first: Index, second: Index, weights: Array | None) 
     left, right = (whitener(cross_sums(design, design, weights)) for design in (first.design, second.design))
     overlap = np.nan_to_num(left @ cross_sums(first.design, second.design, weights) @ right.mT)
     return np.minimum(np.linalg.svd(overlap, compute_uv=False), 1)
+
+
+RATIO = Method(
+    ratio,
+    "the calibrated RSS-ratio rule",
+    name="ratio",
+    needs_scores=True,
+    always_selects=True,
+    caveat="It always selects a model, and has no p-value.",
+    power=None,
+)

@@ -3,7 +3,15 @@
 import numpy as np
 
 from drmst.inference.contrast import Contrast, LongRun
-from drmst.inference.outcome import Options, Outcome, normal_pvalue
+from drmst.inference.outcome import (
+    Expansion,
+    Method,
+    Options,
+    Outcome,
+    normal_critical_value,
+    normal_pvalue,
+    usual_fewest_blocks,
+)
 from drmst.inference.penalties import penalty_gap
 
 
@@ -20,3 +28,19 @@ def _two_stages(contrast: Contrast, long_run: LongRun, options: Options) -> Outc
     z = difference * np.sqrt(contrast.nobs / long_run.variance)
     pretest = options.pretest and contrast.has_scores
     return Outcome(difference, z, normal_pvalue(z), long_run, pretest, long_run.variance_test if pretest else None)
+
+
+def _fewest_blocks(alpha: float) -> float:
+    """Even a difference that is the same on every row has an uncentred Z^2 of only 1 / linked_share."""
+    return max(normal_critical_value(alpha) ** 2, usual_fewest_blocks(alpha))
+
+
+GOLDEN = Method(
+    golden,
+    "Golden's two-stage test",
+    "bias",
+    name="drmst",
+    fewest_blocks=_fewest_blocks,
+    power=Expansion(uncentred=True),
+)
+VUONG = Method(vuong, "Vuong's two-stage test", "none", name="vuong")

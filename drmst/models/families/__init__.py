@@ -25,10 +25,10 @@ FAMILIES: dict[str, Family] = {
         Ordered(special.log_ndtr, special.ndtri, "oprobit"),
         Poisson(),
         NegativeBinomial(),
-        ZeroInflated(Poisson(), Logit()),
-        ZeroInflated(NegativeBinomial(), Logit()),
-        Hurdle(Poisson(), Logit()),
-        Hurdle(NegativeBinomial(), Logit()),
+        ZeroInflated(Poisson()),
+        ZeroInflated(NegativeBinomial()),
+        Hurdle(Poisson()),
+        Hurdle(NegativeBinomial()),
     )
 }
 OTHER_NAMES = {"binomial": "logit", "normal": "gaussian", "ols": "gaussian", "linear": "gaussian", "nb": "negbin"}

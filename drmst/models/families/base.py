@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -28,6 +29,13 @@ class Family:
     codes_response = False  # any distinct values will do as labels
     has_zero_part = False  # takes a second design, for the zeros
     is_linear = False  # least squares gives the estimate
+    normal_errors = False  # the response itself is its mean plus normal noise, as in an ARIMA model
+    trials: Array | None = None  # of a binomial response
+
+    @property
+    def stem(self) -> str:
+        """The name of the family that this is a variant of: "negbin" for "negbin1"."""
+        return re.split(r"[ (\d]", self.name)[0]
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         """Each row's loss without `constant`, differentiated by the indexes in their order."""
@@ -62,6 +70,12 @@ class Family:
         """How many parameters must go to a boundary to give `smaller`; None if it is not a special case."""
         return 0 if smaller.name == self.name else None
 
+    def matching_indexes(
+        self, smaller: Family, own: list[Index], theirs: list[Index]
+    ) -> tuple[list[Index], list[Index]]:
+        """Designs of this family, and those of `smaller` that each must span for the models to be nested."""
+        return own, theirs
+
     def __call__(self, data: Data, indexes: Sequence[Jet]) -> Jet:
         """The loss at indexes that are themselves functions of something else."""
         return compose(self.loss(data, [index.value for index in indexes]), indexes)
@@ -76,6 +90,11 @@ class Derived(Family):
 
     def __post_init__(self) -> None:
         self.kind, self.support, self.categorical = self.base.kind, self.base.support, self.base.categorical
+        self.trials = self.base.trials
+
+    @property
+    def stem(self) -> str:
+        return self.base.stem
 
     def prepare(self, y: Array) -> Data:
         return self.base.prepare(y)

@@ -1,7 +1,7 @@
 """Families for a binary, unordered or ordered response, coded 0, 1, ..."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,9 @@ class Probit(Logit):
 class Binomial(Family):
     """The number of successes in `trials`, with a logit link."""
 
-    trials: Array
+    trials: Array = field()
     name, kind, support = "binomial", "mass", "whole numbers up to the number of trials"
+    stem = Logit.name
 
     def prepare(self, y: Array) -> Data:
         return y / self.trials, np.atleast_2d(self.trials)

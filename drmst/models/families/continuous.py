@@ -24,7 +24,10 @@ class LeastSquares(Family):
 
 
 class Gaussian(LeastSquares):
-    name, kind = "gaussian", "density"
+    name, kind, normal_errors = "gaussian", "density", True
+
+    def __init_subclass__(cls) -> None:
+        cls.normal_errors = False  # a subclass has another response or another loss
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         mean, log_variance = indexes

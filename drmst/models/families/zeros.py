@@ -7,10 +7,13 @@ from scipy import special
 
 from drmst.formulas.design import Index
 from drmst.models.families.base import Average, Family
+from drmst.models.families.categorical import Logit
 from drmst.models.families.counts import Poisson
 from drmst.models.index_loss import Data
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, variables, where
+
+USUAL_ZERO = Logit()
 
 
 @dataclass
@@ -18,12 +21,14 @@ class TwoPart(Poisson):
     """Indexes: the count's, the zero part's, then the single parameters of each in that order."""
 
     count: Family
-    zero: Family
+    zero: Family = USUAL_ZERO
     has_zero_part = True
     prefix = ""
 
     def __post_init__(self) -> None:
-        self.name = f"{self.prefix}_{self.count.name}" + ("" if self.zero.name == "logit" else f"_{self.zero.name}")
+        self.name = f"{self.prefix}_{self.count.name}" + (
+            "" if self.zero.name == USUAL_ZERO.name else f"_{self.zero.name}"
+        )
 
     def designs(self, y: Array, mean: Index, zero: Index | None) -> list[Index]:
         assert zero is not None
@@ -36,8 +41,9 @@ class TwoPart(Poisson):
         return [*self.count.start_extras(data, index, average), *self.zero.start_extras(data, index, average)]
 
     def boundaries_to(self, smaller: Family) -> int | None:
-        alike = isinstance(smaller, type(self)) and smaller.zero.name == self.zero.name
-        return self.count.boundaries_to(smaller.count) if alike and isinstance(smaller, TwoPart) else None
+        if isinstance(smaller, type(self)) and smaller.zero.name == self.zero.name:
+            return self.count.boundaries_to(smaller.count)
+        return None
 
     def _split(self, y: Array, indexes: list[Array]) -> tuple[list[Jet], list[Jet]]:
         mean, zero, *extras = variables(indexes)
@@ -70,6 +76,11 @@ class ZeroInflated(TwoPart):
         within = self.count.boundaries_to(smaller)
         return None if within is None else within + 1
 
+    def matching_indexes(
+        self, smaller: Family, own: list[Index], theirs: list[Index]
+    ) -> tuple[list[Index], list[Index]]:
+        return own if smaller.has_zero_part else own[:1], theirs
+
 
 class Hurdle(TwoPart):
     """The `zero` part, binary or a count, gives the chance of a zero; positive counts are truncated."""
@@ -93,3 +104,8 @@ class Hurdle(TwoPart):
         # When both parts are the same count model, the hurdle vanishes.
         parts = [part.boundaries_to(smaller) for part in (self.count, self.zero)]
         return None if None in parts else sum(part or 0 for part in parts)
+
+    def matching_indexes(
+        self, smaller: Family, own: list[Index], theirs: list[Index]
+    ) -> tuple[list[Index], list[Index]]:
+        return own, theirs if smaller.has_zero_part else [theirs[0], theirs[0]]

@@ -1,7 +1,7 @@
 """An expression with named parameters."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from drmst.core.fit import Fit
@@ -12,6 +12,7 @@ from drmst.formulas.sample import Sample
 from drmst.models.criterion import Regulariser
 from drmst.models.families import get_family
 from drmst.models.families.base import Family
+from drmst.models.model import with_cause
 from drmst.models.nonlinear import fit_curve
 from drmst.models.separation import is_separated, separated_by
 from drmst.models.specifications.base import DEFAULT_FAMILY, Bounds, Specification, parameter_space, read_response
@@ -85,7 +86,7 @@ class Nonlinear(Specification):
                 f"{self.formula!r} is not smooth in its parameters. Keep them out of comparisons, %, center and scale."
             ) from None
         if not fit.batch_shape and is_separated(fit):
-            return replace(fit, cause=separated_by(sorted({name for name, _ in self._columns})))
+            return with_cause(fit, separated_by(sorted({name for name, _ in self._columns})))
         return fit
 
     def _evaluate(self, scope: Mapping[str, Any]) -> Any:

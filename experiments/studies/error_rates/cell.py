@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drmst.api import make_contrast
 from drmst.core.status import EXPLANATIONS, NotBatchable, Status
 from drmst.inference.contrast import Contrast
+from drmst.inference.linking import make_contrast
+from drmst.inference.penalties import PENALTIES
 from drmst.numerics.compiled import Array
 from drmst.results.comparison import Comparison, evaluate
 from experiments.core.streams import digest, generator
@@ -78,8 +79,12 @@ class ErrorCell:
         return make_contrast(*self.pair.fits(data), self.tau)
 
     def compare(self, contrast: Contrast, variant: Variant) -> Comparison:
-        # Plain losses involve no estimate, so they have no bias.
-        penalty = "auto" if variant.penalty == "bias" and not contrast.has_scores else variant.penalty
+        waived = (
+            isinstance(variant.penalty, str)
+            and variant.penalty in PENALTIES
+            and PENALTIES[variant.penalty].waived_for_plain_losses
+        )
+        penalty = "auto" if waived and not contrast.has_scores else variant.penalty
         return evaluate(contrast, variant.method, penalty, self.alphas[0])
 
     def simulate(self, start: int, stop: int) -> Tally:

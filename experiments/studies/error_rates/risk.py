@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from drmst.api import make_contrast
 from drmst.core.status import Status
+from drmst.inference.linking import make_contrast
 from experiments import ExperimentError
 from experiments.core.streams import digest, generator
 from experiments.dgps.base import Data, Process
@@ -100,7 +100,7 @@ def _mean_gap(samples: Iterable[list[Data]], process: Process, pair: Pair) -> tu
         if contrast.status[0] == Status.OK:
             # Rows that a model spends on lags reach across each join, and are left out there.
             total = len(next(iter(joined.values()))[0])
-            lags = total - contrast.a.rows
+            lags = total - contrast.a.rows.size
             within = np.arange(lags, total) % process.n >= (lags if lags < process.n else 0)
             first, second = (trace[0] / (2 * contrast.nobs) for trace in contrast.uncentred.traces)
             gaps.append(contrast.rows[0, within].mean() + first - second)

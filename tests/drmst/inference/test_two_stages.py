@@ -10,7 +10,7 @@ from pytest import approx
 from samples import columns, figures, table
 
 import drmst
-from drmst import Fit, Regression, Status, compare
+from drmst import Fit, Regression, Status, compare, extend
 
 FORMULAS = "y ~ x", "y ~ z + v"
 
@@ -105,3 +105,4 @@ def test_a_result_is_frozen_and_can_be_pickled():
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.pvalue = 0
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+    assert pickle.loads(pickle.dumps(extend.METHODS)) == extend.METHODS

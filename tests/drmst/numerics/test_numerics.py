@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import special
 
 from drmst.core.dependence import Dependence, choose_tau
+from drmst.core.rows import Rows
 from drmst.numerics import jet
 from drmst.numerics.linalg import cholesky, cross_sums, whitener
 from drmst.numerics.logistic import logistic_terms
@@ -33,7 +34,7 @@ def test_long_run_covariance_against_a_weight_matrix(tau, bartlett):
     x = np.random.default_rng(0).normal(size=(2, 5, 23))
     lags = np.abs(np.subtract.outer(np.arange(23), np.arange(23)))
     weights = (lags <= tau) * (1 - bartlett * lags / (tau + 1))
-    dependence = Dependence(23, tau, bartlett=bartlett)
+    dependence = Dependence(Rows(23), tau, bartlett=bartlett)
     assert dependence.covariance(x[:, :2], x[:, 2:]) == approx(x @ weights @ x.mT / 23)
     assert dependence.linked_share == approx((lags <= tau).mean())
 
@@ -41,7 +42,7 @@ def test_long_run_covariance_against_a_weight_matrix(tau, bartlett):
 def test_cluster_covariance_against_a_weight_matrix():
     rng = np.random.default_rng(0)
     x, codes = rng.normal(size=(2, 3, 40)), rng.permutation(40) % 7
-    assert Dependence(40, clusters=codes).covariance(x) == approx(x @ np.equal.outer(codes, codes) @ x.mT / 40)
+    assert Dependence(Rows(40, clusters=codes)).covariance(x) == approx(x @ np.equal.outer(codes, codes) @ x.mT / 40)
 
 
 def test_automatic_tau_covers_the_dependence_and_ignores_the_mean():

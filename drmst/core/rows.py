@@ -1,0 +1,81 @@
+"""What is known about the rows of a fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypedDict
+
+from drmst.numerics.compiled import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def count_rows(size: int, weights: Array | None) -> int:
+    """The number of rows, each counted as often as its frequency weight says."""
+    return size if weights is None else round(float(weights.sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`size` rows as they are stored, which stand for `nobs` observations."""
+
+    size: int
+    index: pd.Index | Array | None = None  # labels, by which fits are aligned and put in time order
+    weights: Array | None = None  # frequencies
+    clusters: Array | None = None
+    time_series: bool = False
+    least_tau: int = 0  # the lags of dependence that the fit's maker allowed for
+    burn_in: int | None = None  # the rows before these that start a state-space model's filter
+
+    @cached_property
+    def nobs(self) -> int:
+        return count_rows(self.size, self.weights)
+
+    def take(self, which: Array | slice) -> Rows:
+        """Reordered, repeated or cut."""
+        return replace(
+            self,
+            size=len(range(self.size)[which] if isinstance(which, slice) else which),
+            index=None if self.index is None else self.index[which],
+            weights=None if self.weights is None else self.weights[..., which],
+            clusters=None if self.clusters is None else self.clusters[..., which],
+        )
+
+
+class AboutRows(TypedDict, total=False):
+    """The fields of `Rows`, as the keywords that `Fit` takes."""
+
+    index: pd.Index | Array | None
+    weights: Array | None
+    clusters: Array | None
+    time_series: bool
+    least_tau: int
+    burn_in: int | None
+
+
+class OnRows:
+    """Short names for what is most often asked of `rows`."""
+
+    rows: Rows
+
+    @property
+    def index(self) -> pd.Index | Array | None:
+        return self.rows.index
+
+    @property
+    def weights(self) -> Array | None:
+        return self.rows.weights
+
+    @property
+    def clusters(self) -> Array | None:
+        return self.rows.clusters
+
+    @property
+    def time_series(self) -> bool:
+        return self.rows.time_series
+
+    @property
+    def nobs(self) -> int:
+        return self.rows.nobs

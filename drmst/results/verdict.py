@@ -1,0 +1,160 @@
+"""Running a method on a contrast, and the figures that follow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from drmst.core.fit import NOT_LIKELIHOODS, Fit
+from drmst.core.messages import look_up
+from drmst.core.status import ComparisonError, Status, flag
+from drmst.inference.contrast import Contrast, VarianceTest
+from drmst.inference.methods import METHODS, automatic_method, takes_penalty
+from drmst.inference.outcome import (
+    DifferenceTest,
+    Method,
+    Options,
+    Outcome,
+    normal_critical_value,
+)
+from drmst.inference.penalties import PENALTIES, Penalty, penalty_gap, penalty_name
+from drmst.numerics.compiled import Array
+from drmst.results.diagnostics import Diagnostics, diagnose
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Verdict:
+    """The figures of a `Comparison`, which describes them. Its views are drawn from these."""
+
+    pvalue: Any  # the smallest alpha that rejects
+    variance_test: VarianceTest | None
+    difference_test: DifferenceTest
+    method: str
+    penalty: str
+    alpha: float
+    tau: Any
+    nobs: int
+    names: tuple[str, str]
+    status: Any
+    details: dict[str, Any]  # figures that are particular to the method
+    contrast: Contrast
+    outcome: Outcome
+    options: Options
+    procedure: Method
+
+    @classmethod
+    def reach(cls, contrast: Contrast, method: str | Method, penalty: Penalty, alpha: float, pretest: bool) -> Self:
+        with np.errstate(all="ignore"):
+            if method == "auto":
+                method = automatic_method(contrast, two_stages=penalty != "auto" or not pretest)
+            procedure = method if isinstance(method, Method) else look_up(METHODS, method, "method")
+            name = method if isinstance(method, str) else procedure.name or procedure.title
+            options = Options(_penalty_for(contrast, name, procedure, penalty), alpha, pretest)
+            return cls._conclude(contrast, name, procedure, options, procedure.run(contrast, options))
+
+    @classmethod
+    def _conclude(cls, contrast: Contrast, name: str, procedure: Method, options: Options, outcome: Outcome) -> Self:
+        stage_one, same = outcome.variance_test, contrast.identical
+        pvalue = outcome.pvalue if stage_one is None else np.maximum(outcome.pvalue, stage_one.pvalue)
+        undefined = np.isnan(outcome.statistic) | ~np.isfinite(outcome.difference)
+        if not procedure.always_selects:
+            undefined = undefined | np.isnan(pvalue)
+        status = flag(
+            contrast.status if outcome.status is None else outcome.status, undefined & ~same, Status.UNDEFINED
+        )
+        broken = status != Status.OK
+        special = bool((same | broken).any())
+
+        def final(figure: Array, if_same: float) -> Any:
+            return _plain(np.where(broken, np.nan, np.where(same, if_same, figure)) if special else figure)
+
+        margin = _normal_margin(contrast, options.alpha) if outcome.margin is None else outcome.margin
+        interval = final(outcome.difference - margin, 0), final(outcome.difference + margin, 0)
+        if stage_one is not None:
+            figures = final(stage_one.variance, 0), final(stage_one.statistic, 0)
+            stage_one = VarianceTest(*figures, stage_one.weights, final(stage_one.pvalue, 1))
+        return cls(
+            pvalue=final(pvalue, 1),
+            variance_test=stage_one,
+            difference_test=DifferenceTest(
+                final(outcome.difference, 0), final(outcome.statistic, 0), final(outcome.pvalue, 1), interval
+            ),
+            method=name,
+            penalty=penalty_name(options.penalty),
+            alpha=options.alpha,
+            tau=_plain(contrast.dependence.tau),
+            nobs=contrast.nobs,
+            names=_names(contrast.a, contrast.b),
+            status=_plain(status),
+            details={key: _plain(value) for key, value in outcome.details.items()},
+            contrast=contrast,
+            outcome=outcome,
+            options=options,
+            procedure=procedure,
+        )
+
+    def selection(self, alpha: float) -> Array:
+        """-1 where A is selected at this level, 1 where B is, and 0 otherwise."""
+        rejects = self.procedure.always_selects or self.pvalue < alpha
+        statistic = self.difference_test.statistic
+        return np.where(rejects, np.subtract(statistic > 0, statistic < 0, dtype=int), 0)
+
+    @cached_property
+    def decision(self) -> Any:
+        """ "A", "B" or "neither"."""
+        labels = np.array(["A", "neither", "B", "failed"])
+        return _plain(labels[np.where(self.status == Status.OK, self.selection(self.alpha) + 1, 3)])
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return diagnose(self.contrast, self.outcome, self.names)
+
+    @cached_property
+    def two_stage(self) -> Self | None:
+        """Golden's test with its default penalty, to set beside the corrected one."""
+        beside = self.procedure.beside
+        return None if beside is None else self.reach(self.contrast, beside, "auto", self.alpha, True)
+
+    @cached_property
+    def criteria(self) -> dict[str, dict[str, Any]]:
+        """AIC and BIC of A minus those of B, with intervals. Empty unless both are fitted likelihoods."""
+        contrast = self.contrast
+        if not contrast.has_scores or {contrast.a.kind, contrast.b.kind} & set(NOT_LIKELIHOODS):
+            return {}
+        margin, found = 2 * self.nobs * _normal_margin(contrast, self.alpha), {}
+        for name in (name for name, penalty in PENALTIES.items() if penalty.in_criteria):
+            gap = 2 * self.nobs * (contrast.mean + penalty_gap(name, contrast.centred))
+            found[name] = {"difference": _plain(gap), "interval": (_plain(gap - margin), _plain(gap + margin))}
+        return found
+
+
+def _penalty_for(contrast: Contrast, name: str, procedure: Method, penalty: Penalty) -> Penalty:
+    if procedure.needs_scores and not contrast.has_scores:
+        raise ComparisonError(
+            f"Method {name} needs scores and Hessians. For plain losses use diebold_mariano or drmst."
+        )
+    if penalty == "auto":
+        return (contrast.has_scores and procedure.default_penalty) or "none"
+    if procedure.default_penalty is None:
+        takers = ", ".join(filter(takes_penalty, METHODS))
+        raise ComparisonError(f"Method {name} takes no penalty. Leave it out, or use one of: {takers}.")
+    return penalty
+
+
+def _names(a: Fit, b: Fit) -> tuple[str, str]:
+    if a.name != b.name or a.name is None:
+        return a.name or "A", b.name or "B"
+    first, second = ("A", "B") if a.family_name == b.family_name else (a.family_name or "A", b.family_name or "B")
+    return f"{a.name} ({first})", f"{b.name} ({second})"
+
+
+def _normal_margin(contrast: Contrast, alpha: float) -> Array:
+    return normal_critical_value(alpha) * np.sqrt(contrast.centred.variance / contrast.nobs)
+
+
+def _plain(figure: Any) -> Any:
+    """Python's own types for a single comparison."""
+    return figure.item() if getattr(figure, "ndim", None) == 0 else figure
