@@ -5,11 +5,22 @@ import math
 import numpy as np
 
 from drmst.models.index_loss import IndexLoss, RowTerms
-from drmst.numerics.compiled import Array, stacked, vector_kernel
+from drmst.numerics.compiled import Array, Number, inlined, stacked, vector_kernel
 from drmst.numerics.linalg import cross_sums
 from drmst.numerics.newton import Evaluation
 
 EXACT_FIT = 1e-26  # a residual variance this far below the response's mean square is rounding
+
+
+@inlined
+def gaussian_terms(miss: Number, precision: Number, log_2pi_variance: Number) -> tuple[Number, Number, Number]:
+    """The Gaussian loss at `miss` = mean - y, its slope by the mean, and its quadratic part.
+
+    It is beside the kernel that inlines it because Numba's cache notices changes only to the kernel's own file.
+    """
+    slope = miss * precision
+    half_square = 0.5 * (miss * slope)
+    return half_square + 0.5 * log_2pi_variance, slope, half_square
 
 
 def solve_linear(loss: IndexLoss) -> tuple[Array, RowTerms]:
@@ -27,7 +38,8 @@ def solve_linear(loss: IndexLoss) -> tuple[Array, RowTerms]:
     hessian[:, :p, :p] = gram / variance[:, None, None] if gaussian else 2 * gram
     if gaussian:
         hessian[:, p, p] = 0.5
-        params, value = np.column_stack([coefficients, np.log(variance)]), 0.5 * (np.log(2 * np.pi * variance) + 1)
+        params, one = np.column_stack([coefficients, np.log(variance)]), np.ones(1)
+        value = gaussian_terms(one, one, np.log(2 * np.pi * variance))[0]  # standardised misses have mean square 1
     if loss.constant is not None:
         rows += loss.constant
     return params, RowTerms(Evaluation(value, np.zeros((count, size)), hessian, 1.0), rows, score)
@@ -52,15 +64,16 @@ def _rows(
             squares += miss[i] * miss[i] * (weights[i] if weights.size else 1.0)
         variance[r] = 0.0 if squares <= EXACT_FIT * size else squares / n
         gaussian = score.shape[1] > p
-        slope = 1 / variance[r] if gaussian else 2.0
+        # A squared error is the quadratic part alone, at a precision of 2.
+        precision, log_scale = (1 / variance[r], math.log(2 * math.pi * variance[r])) if gaussian else (2.0, 0.0)
         for j in range(p):
             column, out = x[j], score[r, j]
             for i in range(n):
-                out[i] = slope * miss[i] * column[i]
-        level = 0.5 * math.log(2 * math.pi * variance[r]) if gaussian else 0.0
+                out[i] = gaussian_terms(miss[i], precision, log_scale)[1] * column[i]
         for i in range(n):
-            miss[i] = 0.5 * slope * miss[i] * miss[i] + level
+            miss[i] = gaussian_terms(miss[i], precision, log_scale)[0]
+        least = gaussian_terms(0.0, precision, log_scale)[0]
         for j in range(p, score.shape[1]):
             out = score[r, j]
             for i in range(n):
-                out[i] = 0.5 + level - miss[i]
+                out[i] = 0.5 + least - miss[i]

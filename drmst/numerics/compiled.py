@@ -7,9 +7,12 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Numbers = float | Array  # one number, or one for each replication or row
+Number = TypeVar("Number", float, Array)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -29,6 +32,11 @@ def _compiler(*liberties: str) -> Callable[[Function], Function]:
 kernel = _compiler()
 fused_kernel = _compiler("contract")  # may fuse a multiplication with an addition
 vector_kernel = _compiler("contract", "reassoc")  # may also reorder sums, to use vector instructions
+
+
+def inlined(function: Function) -> Function:
+    """Left as it is for NumPy's arrays, and compiled into any kernel that calls it."""
+    return register_jitable(inline="always")(function)
 
 
 def stacked(array: Array, core_dims: int) -> Array:

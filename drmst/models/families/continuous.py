@@ -6,6 +6,7 @@ from scipy import special
 from drmst.formulas.design import Index
 from drmst.models.families.base import Average, Family
 from drmst.models.index_loss import Data
+from drmst.models.linear import gaussian_terms
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, variables
 
@@ -32,16 +33,8 @@ class Gaussian(LeastSquares):
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         mean, log_variance = indexes
         precision = np.exp(-log_variance)
-        miss = data[0] - mean
-        pull = miss * precision
-        slope = -pull
-        half_square = miss * pull
-        half_square *= 0.5
-        return Jet(
-            half_square + 0.5 * (log_variance + LOG_2PI),
-            {0: slope, 1: 0.5 - half_square},
-            {(0, 0): precision, (0, 1): pull, (1, 1): half_square},
-        )
+        loss, slope, half_square = gaussian_terms(mean - data[0], precision, log_variance + LOG_2PI)
+        return Jet(loss, {0: slope, 1: 0.5 - half_square}, {(0, 0): precision, (0, 1): -slope, (1, 1): half_square})
 
     def extras(self, y: Array) -> list[Index]:
         return [Index(("<log variance>",))]
