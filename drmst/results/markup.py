@@ -1,8 +1,16 @@
 """Tables in four notations. Every cell stays text, whatever characters it holds."""
 
+from __future__ import annotations
+
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from tabulate import tabulate
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Rows = Sequence[Sequence[str]]
 
@@ -29,33 +37,29 @@ def escape_markdown(text: str) -> str:
 
 
 def text_table(rows: Rows) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    """By the library behind pandas' Markdown, so that printing a result need not load pandas."""
+    return tabulate(rows, tablefmt="plain", disable_numparse=True)
 
 
 def markdown_table(header: Sequence[str], rows: Rows) -> str:
-    lines = ["| " + " | ".join(map(escape_markdown, row)) + " |" for row in (header, *rows)]
-    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+    return _frame(header, rows, escape_markdown).to_markdown(index=False, disable_numparse=True)
 
 
 def latex_table(header: Sequence[str], rows: Rows) -> str:
-    head, *body = (" & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
-    lines = [
-        rf"\begin{{tabular}}{{{'l' * len(header)}}}",
-        r"\hline",
-        head,
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines)
+    import pandas as pd
+
+    frame = _frame(header, rows, escape_latex)
+    # Plain rules, which need no package.
+    rules = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")]
+    with pd.option_context("styler.render.max_elements", frame.size + 1):
+        return frame.style.hide().set_table_styles(rules).to_latex(column_format="l" * len(header)).rstrip()
 
 
 def html_table(header: Sequence[str], rows: Rows) -> str:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+    return _frame(header, rows, str).to_html(index=False, border=0, justify="left")
 
-    return (
-        f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
-    )
+
+def _frame(header: Sequence[str], rows: Rows, escape: Callable[[str], str]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=list(map(escape, header))).map(escape)
