@@ -4,37 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from drmst import geometry, weighted_chi2
-    from drmst.adapters.registry import register_adapter
-    from drmst.analysis.many import compare_many
-    from drmst.analysis.planning import power
-    from drmst.analysis.stability import subsamples, tau_sensitivity
-    from drmst.api import compare
-    from drmst.core.fit import Fit
-    from drmst.core.status import ComparisonError, Status
-    from drmst.models.criterion import Ridge
-    from drmst.models.specifications import Custom, Nonlinear, Regression
-    from drmst.results.comparison import Comparison
+    from drmst import extend as extend
+    from drmst import geometry as geometry
+    from drmst import weighted_chi2 as weighted_chi2
+    from drmst.adapters.registry import register_adapter as register_adapter
+    from drmst.analysis.many import compare_many as compare_many
+    from drmst.analysis.planning import power as power
+    from drmst.analysis.stability import subsamples as subsamples
+    from drmst.analysis.stability import tau_sensitivity as tau_sensitivity
+    from drmst.api import compare as compare
+    from drmst.core.fit import Fit as Fit
+    from drmst.core.status import ComparisonError as ComparisonError
+    from drmst.core.status import Status as Status
+    from drmst.models.criterion import Ridge as Ridge
+    from drmst.models.specifications import Custom as Custom
+    from drmst.models.specifications import Nonlinear as Nonlinear
+    from drmst.models.specifications import Regression as Regression
+    from drmst.results.comparison import Comparison as Comparison
 
 __version__ = "0.1.0"
-__all__ = [
-    "Comparison",
-    "ComparisonError",
-    "Custom",
-    "Fit",
-    "Nonlinear",
-    "Regression",
-    "Ridge",
-    "Status",
-    "compare",
-    "compare_many",
-    "geometry",
-    "power",
-    "register_adapter",
-    "subsamples",
-    "tau_sensitivity",
-    "weighted_chi2",
-]
 
 # Names are loaded on first use, which keeps `import drmst` and `--help` instant.
 _HOMES = {
@@ -49,6 +37,7 @@ _HOMES = {
     "analysis.stability": ["subsamples", "tau_sensitivity"],
     "core.status": ["ComparisonError", "Status"],
 }
+__all__ = sorted(["extend", "geometry", "weighted_chi2", *(name for names in _HOMES.values() for name in names)])
 
 
 def __getattr__(name: str) -> Any:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from drmst.adapters.inputs import make_fits
+from drmst.adapters.inputs import ByRow, make_fits
+from drmst.formulas.table import Data
 from drmst.inference.penalties import Penalty
-from drmst.models.specifications import DEFAULT_FAMILY
+from drmst.models.families.base import Family
+from drmst.models.specifications.base import DEFAULT_FAMILY
 from drmst.results.checked import check_options, compare_fits
 from drmst.results.comparison import Comparison
 
@@ -13,13 +15,13 @@ def compare(
     a: Any,
     b: Any,
     *,
-    data: Any = None,
-    family: Any = DEFAULT_FAMILY,
+    data: "Data | None" = None,
+    family: str | Family = DEFAULT_FAMILY,
     method: str = "auto",
     penalty: Penalty = "auto",
     tau: int | str | None = None,
-    cluster: Any = None,
-    weights: Any = None,
+    cluster: ByRow = None,
+    weights: ByRow = None,
     alpha: float = 0.05,
     pretest: bool = True,
 ) -> Comparison:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drmst.adapters.registry import to_fit
 from drmst.core.fit import Fit, as_numbers
@@ -13,20 +14,19 @@ from drmst.core.messages import name_rows, some, suggest
 from drmst.core.status import ComparisonError
 from drmst.formulas.table import Table, as_table
 from drmst.models.families import get_family
+from drmst.models.families.base import Family
 from drmst.models.model import Model
-from drmst.models.specifications import (
-    Custom,
-    Nonlinear,
-    Regression,
-    Specification,
-    fit_together,
-    is_stated,
-    is_table,
-)
+from drmst.models.specifications import Custom, Nonlinear, Regression, Specification, fit_together
+from drmst.models.specifications.base import is_stated, is_table
 from drmst.numerics.compiled import Array
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, cluster: Any) -> list[Fit]:
+ByRow = str | ArrayLike | None  # a column's name, or a value for each row
+
+
+def make_fits(models: Sequence[object], data: Any, family: str | Family, weights: ByRow, cluster: ByRow) -> list[Fit]:
     """Models that are not yet fitted share their complete rows."""
     models = _with_family(models, family)
     unfitted = [model for model in models if isinstance(model, Specification)]
@@ -43,20 +43,21 @@ def make_fits(models: Sequence[Any], data: Any, family: Any, weights: Any, clust
     return fits
 
 
-def _with_family(models: Sequence[Any], family: Any) -> list[Any]:
+def _with_family(models: Sequence[object], family: str | Family) -> list[object]:
     """Beside a bare formula, which `family` is then meant for, a `Regression` keeps its default."""
     beside_formula = any(isinstance(model, str) for model in models)
 
-    def given(model: Any) -> Any:
+    def given(model: object) -> object:
         if isinstance(model, str):
             return Regression(model, family)
-        takes = isinstance(model, Nonlinear) or (isinstance(model, Regression) and not beside_formula)
-        return replace(model, family=family) if takes and is_stated(family) and not is_stated(model.family) else model
+        if isinstance(model, Nonlinear) or (isinstance(model, Regression) and not beside_formula):
+            return replace(model, family=family) if is_stated(family) and not is_stated(model.family) else model
+        return model
 
     return list(map(given, models))
 
 
-def _refuse_unused_family(name: str, models: Sequence[Any], fits: Sequence[Fit]) -> None:
+def _refuse_unused_family(name: str, models: Sequence[object], fits: Sequence[Fit]) -> None:
     own = [
         get_family(model.family) if isinstance(model, Nonlinear) else fit.model.family
         for model, fit in zip(models, fits, strict=True)
@@ -70,7 +71,7 @@ def _refuse_unused_family(name: str, models: Sequence[Any], fits: Sequence[Fit])
         )
 
 
-def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> Fit:
+def _already_fitted(model: object, data: Any, weights: ByRow, cluster: ByRow) -> Fit:
     fit = model.fit(data) if isinstance(model, Custom) else to_fit(model)
     if weights is None and cluster is None and fit.weights is None:
         return fit
@@ -95,7 +96,7 @@ def _already_fitted(model: Any, data: Any, weights: Any, cluster: Any) -> Fit:
     return fit if fit.weights is None or fit.weights.all() else fit.take(np.flatnonzero(fit.weights))
 
 
-def _by_row(value: Any, what: str, data: Any, labels: Any) -> Any:
+def _by_row(value: Any, what: str, data: Any, labels: Any) -> Array | None:
     """A column's name, a series or an array, as the values for the rows with these labels."""
     if value is None:
         return None
@@ -120,7 +121,7 @@ def _by_row(value: Any, what: str, data: Any, labels: Any) -> Any:
     return value
 
 
-def _codes(labels: Any) -> Array | None:
+def _codes(labels: Array | None) -> Array | None:
     if labels is None:
         return None
     import pandas as pd
@@ -128,7 +129,7 @@ def _codes(labels: Any) -> Array | None:
     return pd.factorize(labels)[0]
 
 
-def _frequencies(weights: Any, labels: Any) -> Array | None:
+def _frequencies(weights: Array | None, labels: "pd.Index | Array") -> Array | None:
     if weights is None:
         return None
     weights = as_numbers(weights, "weights")

@@ -59,5 +59,4 @@ def to_fit(value: Any) -> Fit:
             f"Cannot compare a {type(value).__name__}. Give a formula, a model, a fitted statsmodels result, a "
             "Fit or an array of losses, or teach drmst this type with drmst.register_adapter."
         )
-    losses: Any = value
-    return Fit(losses, kind="unstated", time_series=True)
+    return Fit(value, kind="unstated", time_series=True)

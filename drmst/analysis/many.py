@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.adapters.inputs import make_fits
+from drmst.adapters.inputs import ByRow, make_fits
 from drmst.core.indexes import is_pandas
 from drmst.core.messages import some
 from drmst.core.status import ComparisonError
+from drmst.formulas.table import Data
 from drmst.inference.methods import METHODS
 from drmst.inference.penalties import Penalty
 from drmst.inference.shared_rows import on_shared_rows
-from drmst.models.specifications import DEFAULT_FAMILY
+from drmst.models.families.base import Family
+from drmst.models.specifications.base import DEFAULT_FAMILY
 from drmst.numerics.compiled import Array
 from drmst.results.checked import check_options, compare_fits
 from drmst.results.comparison import Comparison
@@ -147,13 +149,13 @@ class Ranking:
 def compare_many(
     models: "Sequence[Any] | Mapping[str, Any] | pd.DataFrame",
     *,
-    data: Any = None,
-    family: Any = DEFAULT_FAMILY,
+    data: "Data | None" = None,
+    family: str | Family = DEFAULT_FAMILY,
     method: str = "auto",
     penalty: Penalty = "auto",
     tau: int | str | None = None,
-    cluster: Any = None,
-    weights: Any = None,
+    cluster: ByRow = None,
+    weights: ByRow = None,
     alpha: float = 0.05,
     pretest: bool = True,
 ) -> Ranking:

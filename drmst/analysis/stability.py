@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -223,7 +223,7 @@ def _first_rows(fit: Fit, size: int) -> Fit:
     return refit(fit, slice(size)) if fit.model else replace(fit.take(slice(size)), status=np.array(Status.OK))
 
 
-def _checks(result: Comparison) -> dict[str, Any]:
+def _checks(result: Comparison) -> dict[str, float]:
     found, sound = result.diagnostics, result.status == Status.OK
     row = {"difference": result.contrast.mean, "autocorrelation": found.autocorrelation}
     row |= {"eigenvalue_scores": found.score_min_eigenvalue, "condition_scores": found.score_condition}
@@ -235,7 +235,7 @@ def _checks(result: Comparison) -> dict[str, Any]:
     return {name: float(value) if sound and value is not None else np.nan for name, value in row.items()}
 
 
-def _table(rows: dict[int, dict[str, Any]], name: str) -> "pd.DataFrame":
+def _table(rows: Mapping[int, Mapping[str, float | str]], name: str) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame.from_dict(rows, "index").rename_axis(name)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from drmst.core.fit import as_numbers
 from drmst.core.indexes import as_times, order_of, times_and_units
 from drmst.core.messages import name_rows
-from drmst.core.rows import count_rows
+from drmst.core.rows import AboutRows, count_rows
 from drmst.core.status import ComparisonError, NotBatchable
 from drmst.formulas.disguises import refuse_disguised
 from drmst.formulas.expressions import Expression, Need, from_tree
@@ -59,7 +59,7 @@ class Sample(Table):
         return count_rows(len(self.index), self.weights)
 
     @property
-    def description(self) -> dict[str, Any]:
+    def description(self) -> AboutRows:
         """What every fit on these rows carries."""
         clusters = None if self.groups is None else self.groups[self.rows]
         return {"index": self.index, "weights": self.weights, "clusters": clusters, "time_series": self.time_series}

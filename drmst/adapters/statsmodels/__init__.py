@@ -6,37 +6,40 @@ is differentiated through `loglikeobs`. Either way the total must agree with the
 """
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs, lineage, no_row_likelihood
-from drmst.adapters.statsmodels.regressions import TRANSLATORS, Translator, fit_translation, log_likelihood
+from drmst.adapters.statsmodels.likelihoods import fit_loglikeobs, lineage, no_row_likelihood, not_converged
+from drmst.adapters.statsmodels.regressions import fit_translation, log_likelihood
 from drmst.adapters.statsmodels.state_space import fit_state_space
+from drmst.adapters.statsmodels.translators import TRANSLATORS, Translator
 from drmst.core.fit import Fit
 from drmst.core.indexes import is_time_index
 from drmst.core.status import ComparisonError, Status
+from drmst.numerics.compiled import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from statsmodels.base.model import Model, Results
 
 NEAR_OPTIMUM = 0.5  # the most that polishing may add to the log-likelihood: a move of one standard error
 
 
-def from_statsmodels(result: Any) -> Fit:
+def from_statsmodels(result: "Results") -> Fit:
     result = getattr(result, "_results", result)  # without the wrapper that puts pandas labels on everything
     model = getattr(result, "model", None)
     _check_supported(result, model)
     name, params = type(model).__name__, np.asarray(result.params, float).ravel("F")
     if not np.isfinite(params).all():
-        raise ComparisonError(
-            f"This {name} fit did not converge: its estimates are not finite. Check its data and refit."
-        )
+        raise not_converged(name, "its estimates are not finite. Check its data and refit.")
     index = _row_labels(model)
     description = {"name": getattr(model, "formula", None), "index": index, "time_series": is_time_index(index)}
     description |= _declared_dependence(result)
     translate = _translator(model)
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        translation = translate and translate(model, params)
-        if translation:
-            fit, reported = fit_translation(translation, result, params, description)
+        if translation := translate and translate(model, params):
+            fit, reported = fit_translation(translation, result, description)
         elif "MLEModel" in lineage(model):
             fit, reported = fit_state_space(result, params, index)
         else:
@@ -44,11 +47,11 @@ def from_statsmodels(result: Any) -> Fit:
     return _vouch(fit, float(reported), name)
 
 
-def _translator(model: Any) -> Translator | None:
+def _translator(model: "Model") -> Translator | None:
     return TRANSLATORS.get(type(model).__name__) if type(model).__module__.startswith("statsmodels.") else None
 
 
-def _check_supported(result: Any, model: Any) -> None:
+def _check_supported(result: "Results", model: "Model") -> None:
     kind, name = type(result).__name__, type(model).__name__
     if hasattr(result, "fit") and not kind.endswith("Results"):
         raise ComparisonError(f"This {kind} is not a fitted result. Pass what its .fit() returns.")
@@ -80,7 +83,7 @@ def _check_supported(result: Any, model: Any) -> None:
         raise ComparisonError(f"This {name} has several response columns. Compare fits of one response.")
 
 
-def _declared_dependence(result: Any) -> dict[str, Any]:
+def _declared_dependence(result: "Results") -> dict[str, Any]:
     """A fit with clustered or HAC standard errors has already said that its rows are dependent."""
     kind = str(getattr(result, "cov_type", "")).lower()
     options = getattr(result, "cov_kwds", None) or {}
@@ -94,7 +97,7 @@ def _declared_dependence(result: Any) -> dict[str, Any]:
     return {"time_series": True, "least_tau": int(options.get("maxlags") or 0)} if kind == "hac" else {}
 
 
-def _row_labels(model: Any) -> Any:
+def _row_labels(model: "Model") -> "pd.Index | Array":
     """The data's index, or else positions, which show the rows that `missing="drop"` removed."""
     if model.data.row_labels is not None:
         return model.data.row_labels
@@ -108,16 +111,14 @@ def _vouch(fit: Fit, reported: float, name: str) -> Fit:
         return fit
     gain = log_likelihood(fit.loss, fit.weights) - reported
     if not np.isfinite(reported):
-        raise ComparisonError(f"This {name} fit did not converge: its log-likelihood is not finite. Refit it.")
+        raise not_converged(name)
     if gain < -1e-7 * fit.nobs - 1e-9 * abs(reported) - 1e-3:
         raise ComparisonError(
             f"The row losses of this {name} do not add up to its log-likelihood. If its estimates are wild, it did "
             "not converge: refit it by another method. Otherwise build a drmst.Fit for it yourself."
         )
     if gain > NEAR_OPTIMUM:
-        raise ComparisonError(
-            f"This {name} fit did not converge: its log-likelihood is {gain:.3g} short of the maximum. "
-            "Refit it by maximum likelihood with a larger maxiter or another method, in units nearer to 1."
-        )
+        remedy = "Refit it by maximum likelihood with a larger maxiter or another method, in units nearer to 1."
+        raise not_converged(name, f"its log-likelihood is {gain:.3g} short of the maximum. {remedy}")
     note = f"The fit was loosely converged and has been polished; its log-likelihood rose by {gain:.2g}."
     return fit.noting(note) if gain > 1e-3 else fit

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,10 +12,13 @@ from drmst.core.status import ComparisonError
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
 
+if TYPE_CHECKING:
+    from statsmodels.base.model import Model, Results
+
 KINDS = {"DiscreteModel": "mass", "OrderedModel": "mass", "MarkovSwitching": "density", "TLinearModel": "density"}
 
 
-def lineage(model: Any) -> set[str]:
+def lineage(model: "Model") -> set[str]:
     return {base.__name__ for base in type(model).__mro__}
 
 
@@ -26,7 +29,11 @@ def no_row_likelihood(name: str) -> ComparisonError:
     )
 
 
-def fit_loglikeobs(result: Any, params: Array, description: dict[str, Any]) -> tuple[Fit, float]:
+def not_converged(name: str, why: str = "its log-likelihood is not finite. Refit it.") -> ComparisonError:
+    return ComparisonError(f"This {name} fit did not converge: {why}")
+
+
+def fit_loglikeobs(result: "Results", params: Array, description: dict[str, Any]) -> tuple[Fit, float]:
     """The fit, and the log-likelihood of statsmodels' own estimate."""
     model, name, bases = result.model, type(result.model).__name__, lineage(result.model)
     try:
@@ -34,7 +41,7 @@ def fit_loglikeobs(result: Any, params: Array, description: dict[str, Any]) -> t
     except (AttributeError, NotImplementedError, RecursionError):
         raise no_row_likelihood(name) from None
     if not np.isfinite(rows.sum()):
-        raise ComparisonError(f"This {name} fit did not converge: its log-likelihood is not finite. Refit it.")
+        raise not_converged(name)
     if rows.shape != (len(model.endog),) or not np.isclose(rows.sum(), result.llf, 1e-8):
         raise ComparisonError(
             f"{name}.loglikeobs must give one value a row, adding up to the log-likelihood. Correct it."
@@ -46,10 +53,8 @@ def fit_loglikeobs(result: Any, params: Array, description: dict[str, Any]) -> t
     y = np.asarray(model.endog, float) if np.ndim(model.endog) == 1 else None
     kind = getattr(model, "kind", None) or next((KINDS[base] for base in bases & KINDS.keys()), None)
     if kind is None and y is not None and ((y >= 0) & (y == np.round(y))).all():
-        kind = "mass"
-        description["notes"] = (
-            "Its response is counts, so it is taken to give probabilities. If not, set model.kind = 'density'.",
-        )
+        note = "Its response is counts, so it is taken to give probabilities. If not, set model.kind = 'density'."
+        kind, description["notes"] = "mass", (note,)
     description["time_series"] |= "TimeSeriesModel" in bases
     names = tuple(f"parameter {j + 1}" for j in range(len(params)))
     kind = kind or ("likelihood" if y is None else "density")

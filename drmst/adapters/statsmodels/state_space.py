@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from drmst.models.arima import Arima, Lags
 from drmst.models.numerical import fit_function
 from drmst.numerics.compiled import Array
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from statsmodels.tsa.statespace.mlemodel import MLEModel, MLEResults
+
 VARIANCES = ("sigma2", "var.")
 FREE_OF_UNITS = ("ar.", "ma.", "frequency.", "damping.")
 
 
-def fit_state_space(result: Any, params: Array, index: Any) -> tuple[Fit, float]:
+def fit_state_space(result: "MLEResults", params: Array, index: "pd.Index | Array") -> tuple[Fit, float]:
     """The fit, and the log-likelihood of its rows at statsmodels' own estimate."""
     model, kind = result.model, type(result.model).__name__
     y, names = model.endog[:, 0], tuple(model.param_names)
@@ -52,24 +56,24 @@ def fit_state_space(result: Any, params: Array, index: Any) -> tuple[Fit, float]
     return replace(fit, params=params), -losses(start[None]).sum()
 
 
-def _log_likelihoods(model: Any, unit: float, params: Array) -> Array:
+def _log_likelihoods(model: "MLEModel", unit: float, params: Array) -> Array:
     return model.loglikeobs(params, transformed=False) - np.log(unit)
 
 
-def _with_free_scale(model: Any, params: Array) -> Array:
+def _with_free_scale(model: "MLEModel", params: Array) -> Array:
     """A scale that was concentrated out is an estimate too, and needs a score of its own."""
     filtered = model.filter(params[:-1], transformed=False, return_ssm=True)
     variance = filtered.forecasts_error_cov[0, 0] / filtered.scale * np.exp(params[-1])
     return -(np.log(2 * np.pi * variance) + filtered.forecasts_error[0] ** 2 / variance) / 2
 
 
-def _concentrated_variance(result: Any) -> float:
+def _concentrated_variance(result: "MLEResults") -> float:
     if getattr(result.model, "measurement_error", True) or result.model.time_varying_regression:
         raise ComparisonError("The test needs every variance as a parameter. Refit with concentrate_scale=False.")
     return float(result.scale)
 
 
-def _standardised(model: Any, params: Array) -> tuple[Any, float, Array]:
+def _standardised(model: "MLEModel", params: Array) -> tuple["MLEModel", float, Array]:
     """The same model for y / unit with an exact diffuse start, the unit, and the estimate in it.
 
     The filter's default start and its tolerances are absolute, and too noisy to differentiate in some units.
@@ -83,17 +87,9 @@ def _standardised(model: Any, params: Array) -> tuple[Any, float, Array]:
     return standardise(model, unit), unit, params / unit**powers
 
 
-def _standard_arima(model: Any, unit: float) -> Any:
+def _standard_arima(model: "MLEModel", unit: float) -> "MLEModel":
     from statsmodels.tsa.statespace.sarimax import SARIMAX
 
-    copied = (
-        "enforce_stationarity",
-        "enforce_invertibility",
-        "measurement_error",
-        "time_varying_regression",
-        "mle_regression",
-        "trend_offset",
-    )
     differences = 0 if model.simple_differencing else 1  # the stored series is then differenced already
     (p, d, q), (seasonal_p, seasonal_d, *seasonal_rest) = model.order, model.seasonal_order
     return SARIMAX(
@@ -103,11 +99,16 @@ def _standard_arima(model: Any, unit: float) -> Any:
         (seasonal_p, seasonal_d * differences, *seasonal_rest),
         model.trend if type(model) is SARIMAX else None,  # ARIMA has its trend among the regressors
         use_exact_diffuse=True,
-        **{name: getattr(model, name) for name in copied},
+        enforce_stationarity=model.enforce_stationarity,
+        enforce_invertibility=model.enforce_invertibility,
+        measurement_error=model.measurement_error,
+        time_varying_regression=model.time_varying_regression,
+        mle_regression=model.mle_regression,
+        trend_offset=model.trend_offset,
     )
 
 
-def _standard_components(model: Any, unit: float) -> Any:
+def _standard_components(model: "MLEModel", unit: float) -> "MLEModel":
     twin = model.clone(model.endog / unit, exog=model.exog, use_exact_diffuse=True, dates=None, freq=None)
     twin.cycle_frequency_bound = model.cycle_frequency_bound
     return twin
@@ -117,7 +118,7 @@ def _standard_components(model: Any, unit: float) -> Any:
 STANDARDISERS = {"ARIMA": _standard_arima, "SARIMAX": _standard_arima, "UnobservedComponents": _standard_components}
 
 
-def _form(model: Any, series: Array) -> Arima | None:
+def _form(model: "MLEModel", series: Array) -> Arima | None:
     """Of a SARIMAX, unless it has more sources of noise than one."""
     if model.measurement_error or model.state_regression:
         return None

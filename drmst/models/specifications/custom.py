@@ -6,9 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drmst.core.fit import Fit, as_numbers
 from drmst.core.messages import name_positions
+from drmst.core.rows import AboutRows
 from drmst.core.status import ComparisonError, NotBatchable
 from drmst.formulas.expressions import Need
 from drmst.formulas.sample import Sample
@@ -16,6 +18,8 @@ from drmst.models.criterion import Regulariser
 from drmst.models.numerical import fit_function
 from drmst.models.specifications.base import Bounds, Specification, is_table, parameter_space
 from drmst.numerics.compiled import Array
+
+RowFunction = Callable[[Any, Any], ArrayLike]  # of the parameters and the data, whose types the user chooses
 
 
 @dataclass
@@ -63,11 +67,11 @@ class Custom(Specification):
     'A'
     """
 
-    loss: Callable[[Any, Any], Any]
+    loss: RowFunction
     _: KW_ONLY
     start: Mapping[str, float] | Sequence[float]
-    score: Callable[[Any, Any], Any] | None = None
-    hessian: Callable[[Any, Any], Any] | None = None
+    score: RowFunction | None = None
+    hessian: RowFunction | None = None
     bounds: Bounds | Sequence[tuple[float | None, float | None]] | None = None
     kind: str = "unstated"
     regulariser: Regulariser | None = None
@@ -76,10 +80,9 @@ class Custom(Specification):
     needs: set[Need] = field(default_factory=set, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        start: Any = self.start
+        start, bounds = self.start, self.bounds
         if not isinstance(start, Mapping):
             start = {f"theta{j}": value for j, value in enumerate(np.ravel(start))}
-        bounds: Any = self.bounds
         if bounds is not None and not isinstance(bounds, Mapping):
             if len(bounds) != len(start):
                 raise ComparisonError(f"bounds needs a (lower, upper) pair for each of the {len(start)} parameters.")
@@ -94,7 +97,7 @@ class Custom(Specification):
             raise NotBatchable("To fit a Custom loss to a batch of data sets, write it for one and pass batched=True.")
         return self._fit(sample.data, sample.shape[:-1], sample.description)
 
-    def _fit(self, data: Any, batch_shape: tuple[int, ...], description: dict[str, Any]) -> Fit:
+    def _fit(self, data: object, batch_shape: tuple[int, ...], description: AboutRows) -> Fit:
         functions = [
             part and partial(self._call, part, data, batch_shape) for part in (self.loss, self.score, self.hessian)
         ]
@@ -126,9 +129,7 @@ class Custom(Specification):
             **description,
         )
 
-    def _call(
-        self, function: Callable[[Any, Any], Any], data: Any, batch_shape: tuple[int, ...], params: Array
-    ) -> Array:
+    def _call(self, function: RowFunction, data: object, batch_shape: tuple[int, ...], params: Array) -> Array:
         values = params.T.reshape(-1, *batch_shape, 1) if batch_shape else params[0].copy()
         named = dict(zip(self._start, values, strict=True)) if isinstance(self.start, Mapping) else values
         out = as_numbers(function(named, data), "What a Custom function returns")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 from drmst.core.fit import Fit
@@ -78,9 +79,9 @@ class Nonlinear(Specification):
     def fit_sample(self, sample: Sample) -> Fit:
         y = read_response(self._response, self._family, sample)
         columns = {f"{lag} {name}": sample.compute(part) for (name, lag), part in self._columns.items()}
-        description = {"name": self.name or self.formula, "regulariser": self.regulariser, **sample.description}
+        fitter = partial(fit_curve, name=self.name or self.formula, regulariser=self.regulariser, **sample.description)
         try:
-            fit = fit_curve(self._family, y, self._evaluate, columns, self._start, self._bounds, **description)
+            fit = fitter(self._family, y, self._evaluate, columns, self._start, self._bounds)
         except TypeError:
             raise ComparisonError(
                 f"{self.formula!r} is not smooth in its parameters. Keep them out of comparisons, %, center and scale."

@@ -76,6 +76,7 @@ class Regression(Specification):
         self._family, self._formula = get_family(self.family), parse_formula(self.formula)
         if self._formula.response is None:
             raise ComparisonError(f"{self.formula!r} has no response. Write it as 'y ~ x'.")
+        self._response = self._formula.response
         if self.zero is not None and not self._family.has_zero_part:
             raise ComparisonError(f"Family {self._family.name} has no zero part. Use a zeroinfl or hurdle family.")
         if not all(isinstance(text, str | None) for text in (self.offset, self.exposure)):
@@ -91,15 +92,13 @@ class Regression(Specification):
     @property
     def label_columns(self) -> set[str]:
         """The columns used only as categories: inside C(), or as the response of a family that codes labels."""
-        formulas = [formula for formula in (self._formula, self._zero) if formula]
-        uses = [(self._formula.response, self._family.codes_response)]
+        uses = [(self._response, self._family.codes_response)]
         uses += [(offset, False) for offset in self._offsets]
-        for formula in formulas:
+        for formula in filter(None, (self._formula, self._zero)):
             uses += [(offset, False) for offset in formula.offsets]
             uses += [(factor.expression, factor.wrapper == "C") for term in formula.terms for factor in term]
         labels, others = set[str](), set[str]()
         for expression, coded in uses:
-            assert expression is not None
             (labels if coded and expression.column else others).update(name for name, _ in expression.needs)
         return labels - others
 
@@ -107,12 +106,11 @@ class Regression(Specification):
         """The regressors, if the model is of `response` on columns as they stand, and None otherwise."""
         formula = self._formula
         found = {len(term) == 1 and not term[0].wrapper and term[0].expression.column for term in formula.terms if term}
-        plain = formula.response and formula.response.column == (response, 0) and not (formula.offsets or self._offsets)
+        plain = self._response.column == (response, 0) and not (formula.offsets or self._offsets)
         return {need for need in found if need} if plain and all(found) else None
 
     def fit_sample(self, sample: Sample) -> Fit:
-        assert self._formula.response is not None
-        y = read_response(self._formula.response, self._family, sample)
+        y = read_response(self._response, self._family, sample)
         mean, notes = self._formula.index(sample, self._offsets)
         zero, zero_notes = (None, ()) if self._zero is None else self._zero.index(sample)
         description = {"name": self.name or self.formula, "notes": notes + zero_notes, **sample.description}
@@ -123,8 +121,7 @@ class Regression(Specification):
 
     def _certain_levels(self, sample: Sample, certain: Array) -> Iterator[str]:
         """By the level's own name, since a base level has no coefficient."""
-        assert self._formula.response is not None
-        for name, lag in sorted(self.needs - self._formula.response.needs):
+        for name, lag in sorted(self.needs - self._response.needs):
             if sample.holds_labels(name) or name in self.label_columns:
                 values = np.asarray(sample.raw(name, lag)).astype(str)
                 if (levels := np.setdiff1d(values[certain], values[~certain])).size:
