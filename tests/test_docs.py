@@ -50,6 +50,8 @@ def test_code_blocks(page, tmp_path, monkeypatch, capsys):
             (tmp_path / "sweep").mkdir(exist_ok=True)
             (tmp_path / "sweep/page.yaml").write_text(code)
             assert experiments.cli.main(["run", "--config-dir", ".", "+sweep=page", "replications=20"]) == 0
+        elif language == "pycon":  # from docstrings, whose own test runs them
+            assert page.name == "reference.md"
         else:
             assert language == "sh"
             for line in code.splitlines():
