@@ -1,25 +1,74 @@
-"""Checking typed values against annotations, with the nearest valid value in each error."""
+"""The types of config values. Pydantic checks them, and is imported only then, so workers go without it."""
 
+import inspect
 import math
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, get_args, get_origin
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
 from drmst.core.messages import suggest
 from experiments import ExperimentError
 
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+    from pydantic_core import CoreSchema, ErrorDetails
+
+Value = bool | int | float | str | None
+Tree = Value | Sequence["Tree"] | Mapping[str, "Tree"]  # all that YAML can hold
 _PI = re.compile(r"(-)?(\d+\.?\d*)?\s*\*?\s*(?:pi|π)(?:\s*/\s*([1-9]\d*\.?\d*))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Range:
-    low: float
-    high: float
-    nearest_low: Any = None  # if the ends themselves are not allowed, or are better shown another way
-    nearest_high: Any = None
+    """The limits of a number, for use in `typing.Annotated`. The number may be typed as 1e4 or 3pi/8.
+
+    The module has ready-made ones for the fields of a DGP: `Rows` (a whole number from 4 to ten million), `Lags`
+    (0 to 100,000), `Size` (1 to 500), `Coefficient` (a number within a million of zero) and `Share` (0 to 1).
+
+    Parameters
+    ----------
+    low, high : float
+        The smallest and the largest valid value.
+    nearest_low, nearest_high : float or str, optional
+        What an error suggests in place of `low` or `high`, if an end is a poor choice or is better shown as text.
+
+    Examples
+    --------
+    >>> from typing import Annotated
+    >>> from experiments.values import Range, check
+    >>> Correlation = Annotated[float, Range(-1, 1)]
+    >>> round(check("grid.rho", "pi/4", Correlation), 3)
+    0.785
+    >>> check("grid.rho", 2, Correlation)
+    Traceback (most recent call last):
+    experiments.ExperimentError: grid.rho cannot be 2: it is out of range. The nearest valid value is 1.
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
+    nearest_low: Value = None
+    nearest_high: Value = None
+
+    def __get_pydantic_core_schema__(self, source: type, handler: "Callable[[type], CoreSchema]") -> "CoreSchema":
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_before_validator_function(self._admit, handler(source))
+
+    def _admit(self, value: Tree) -> float:
+        number = spelt_out(value)
+        with suppress(ValueError):
+            number = float(number) if isinstance(number, str) else number
+        if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) <= sys.float_info.max:
+            raise ValueError(f"must be a number, such as 2, 0.5 or 3pi/8, not {value!r}")
+        if not self.low <= number <= self.high:
+            nearest = (self.nearest_low or self.low) if number < self.low else (self.nearest_high or self.high)
+            raise ValueError(f"cannot be {value}: it is out of range. The nearest valid value is {nearest}")
+        return int(number) if abs(number) > 2**53 else number  # pydantic takes no float this large for an int
 
 
 Rows = Annotated[int, Range(4, 10_000_000)]
@@ -33,33 +82,46 @@ Freedom = Annotated[int, Range(1, 10_000_000)]
 Level = Annotated[float, Range(1e-12, 1 - 1e-12, 0.001, 0.5)]
 
 
-def check(key: str, value: Any, annotation: Any) -> Any:
-    """`value` as the annotated type. Numbers may be written as 1e4 or 3pi/8."""
-    limits = None
-    if get_origin(annotation) is Annotated:
-        annotation, limits = get_args(annotation)[:2]
-    if get_origin(annotation) is Literal:
-        choices = {str(choice).lower(): choice for choice in get_args(annotation)}
-        if str(value).lower() not in choices:
-            raise ExperimentError(f"{key} cannot be {value!r}. {suggest(value, choices.values())}")
-        return choices[str(value).lower()]
-    if isinstance(value, dict | list) and (annotation in (int, float) or key.startswith("grid.")):
+class Record:
+    """The base of a dataclass that is read from a config. Its fields are the keys, and their annotations the checks."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    @classmethod
+    def read(cls, node: Tree, key: str = "") -> Self:
+        return _validated(key, node, cls)
+
+
+def check(key: str, value: Tree, annotation: object) -> Any:
+    """`value` as a DGP's argument. Numbers and choices are checked, and other annotations are the DGP's own affair."""
+    kind = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+    if kind in (int, float):
+        return _validated(key, value, Annotated[kind, limits(annotation)])
+    if get_origin(kind) is Literal:
+        choices = {str(choice).lower(): choice for choice in get_args(kind)}
+        return _validated(key, choices.get(str(value).lower(), value), kind)
+    if isinstance(value, dict | list) and key.startswith("grid."):
         raise ExperimentError(f"{key} must be a single value, not {value!r}.")
-    number = _number(value)
-    if annotation not in (int, float):
-        return number if isinstance(value, str) and _PI.fullmatch(value) else value
-    if number is None or not abs(number) <= sys.float_info.max:
-        raise ExperimentError(f"{key} must be a number, such as 2, 0.5 or 3pi/8, not {value!r}.")
-    if isinstance(limits, Range) and not limits.low <= number <= limits.high:
-        nearest = (limits.nearest_low or limits.low) if number < limits.low else (limits.nearest_high or limits.high)
-        raise ExperimentError(f"{key} cannot be {value}: it is out of range. The nearest valid value is {nearest}.")
-    if annotation is int and number != int(number):
-        raise ExperimentError(f"{key} must be a whole number, not {value}. The nearest valid value is {round(number)}.")
-    return annotation(number)
+    return spelt_out(value)
 
 
-def known_keys(node: Mapping[str, Any], keys: Sequence[str], prefix: str) -> None:
-    for key in node:
+def limits(annotation: object) -> Range:
+    return next((part for part in get_args(annotation) if isinstance(part, Range)), Range())
+
+
+def spelt_out(value: Tree) -> Tree:
+    """With a number in place of a multiple of pi."""
+    if isinstance(value, str) and (match := _PI.fullmatch(value.strip())):
+        return (-1 if match[1] else 1) * float(match[2] or 1) * math.pi / float(match[3] or 1)
+    return value
+
+
+def as_mapping(node: Tree, key: str) -> dict[str, Any]:
+    return _validated(key, node or {}, dict)
+
+
+def known_keys(given: Iterable[str], keys: Collection[str], prefix: str = "") -> None:
+    for key in given:
         if key not in keys:
             raise ExperimentError(f"Unknown key {prefix}{key}. {suggest(key, keys)}")
 
@@ -80,18 +142,35 @@ def file_name(name: object, what: str) -> str:
     return text
 
 
-def as_mapping(node: Any, key: str) -> dict[str, Any]:
-    if not isinstance(node or {}, dict):
-        raise ExperimentError(f"{key} must hold keys and values, not {node!r}.")
-    return node or {}
+def _validated(key: str, value: Tree, annotation: Any) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        raise ExperimentError(_complaint(key, annotation, error.errors()[0])) from None
 
 
-def _number(value: Any) -> float | None:
-    if isinstance(value, str):
-        if match := _PI.fullmatch(value.strip()):
-            return (-1 if match[1] else 1) * float(match[2] or 1) * math.pi / float(match[3] or 1)
-        try:
-            return float(value)
-        except ValueError:
-            return None
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+@cache
+def _adapter(annotation: type) -> "TypeAdapter":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(annotation)
+
+
+def _complaint(owner: str, annotation: type, error: "ErrorDetails") -> str:
+    """Pydantic's error in one line, with the nearest valid value."""
+    key, value = ".".join(map(str, (owner, *error["loc"]))).removeprefix("."), error["input"]
+    match error["type"]:
+        case "value_error":
+            return f"{key} {error['ctx']['error']}."
+        case "int_from_float":
+            return f"{key} must be a whole number, not {value}. The nearest valid value is {round(value)}."
+        case "literal_error":
+            choices = re.split(", | or ", error["ctx"]["expected"].replace("'", ""))
+            return f"{key} cannot be {value!r}. {suggest(value, choices)}"
+        case "unexpected_keyword_argument" | "invalid_key":
+            return f"Unknown key {key}. {suggest(error['loc'][-1], inspect.signature(annotation).parameters)}"
+        case "dict_type" | "dataclass_type":
+            return f"{key} must hold keys and values, not {value!r}."
+    return f"{key} cannot be {value!r}. {error['msg']}."

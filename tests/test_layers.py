@@ -33,7 +33,8 @@ LAYERS = [
     "experiments.dgps",
     "experiments.plugins",
     "experiments.store",
-    "experiments.reporting experiments.studies",
+    "experiments.reporting",
+    "experiments.studies",
     "experiments.config",
     "experiments.runner",
     "experiments.verification",
@@ -73,7 +74,7 @@ def test_imports_run_downward():
 
 
 @pytest.mark.parametrize("group", [str, layer], ids=["modules", "packages"])
-@pytest.mark.parametrize("package", ["drmst", pytest.param("experiments", marks=pytest.mark.xfail)])
+@pytest.mark.parametrize("package", ["drmst", "experiments"])
 def test_no_import_circles(group, package):
     sorter = TopologicalSorter()
     for module, name in OWN_IMPORTS:
@@ -160,9 +161,13 @@ def test_no_name_is_tested_outside_its_own_file():
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import drmst, drmst.cli, experiments.cli", "scipy numba pandas hydra"),
+        ("import drmst, drmst.cli, experiments.cli", "scipy numba pandas hydra pydantic"),
         ("import drmst; drmst.compare([1, 2, 4, 3, 5], [0] * 5)", "pandas formulaic matplotlib statsmodels"),
-        ("import experiments.runner.worker, experiments.studies", "pandas xarray matplotlib hydra"),
+        (
+            "import experiments.runner.worker, experiments.studies.error_rates.cell, experiments.dgps.examples, "
+            "experiments.studies.ratio_rule.cell",
+            "pandas xarray matplotlib hydra pydantic",
+        ),
     ],
 )
 def test_imports_stay_light(code, unwanted):

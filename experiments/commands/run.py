@@ -3,10 +3,11 @@ from argparse import Namespace
 
 from drmst.results.markup import text_table
 from experiments.config.catalogue import Catalogue, as_typed
-from experiments.config.resolve import Settings, resolve
+from experiments.config.resolve import resolve
+from experiments.config.settings import Settings
 from experiments.runner.backends import local_workers
 from experiments.runner.execute import seconds_left
-from experiments.runner.plan import PILOT_REPLICATIONS, Plan
+from experiments.runner.plan import PILOT, Plan
 from experiments.runner.running import run_plan
 from experiments.store.ledger import Ledger
 
@@ -39,15 +40,15 @@ def reproducing_command(arguments: Namespace) -> str:
 
 
 def dry_run(plan: Plan, settings: Settings) -> str:
-    target, workers = plan.config["target_mcse"], local_workers(settings.n_jobs)
-    each = plan.config["replications"] if target is None else round(0.25 / target**2) + PILOT_REPLICATIONS
+    target, workers = plan.config.target_mcse, local_workers(settings.n_jobs)
+    each = plan.config.replications if target is None else round(0.25 / target**2) + PILOT
     bound = "" if target is None else "at most "
     rows = [("study", "cells", "replications a cell", "CPU time")]
     rows += [
         (study.name, f"{len(study.points()):,}", f"{bound}{each:,}", _duration(each * sum(plan.costs[study.name])))
         for study in plan.studies
     ]
-    seconds = seconds_left(plan.jobs({study.name: [each] * len(study.cells) for study in plan.studies}), Ledger())
+    seconds = seconds_left(plan.jobs(each), Ledger())
     return (
         f"{text_table(rows)}\n\nEstimated time: {bound}{_duration(seconds / workers)} with n_jobs={workers}, and a few "
         f"seconds for each study's figures. Output would go to {settings.output_dir or plan.default_folder}."

@@ -27,7 +27,7 @@ def main(arguments: Namespace) -> int:
             )
     settings = resolve(["+sweep=verify", *arguments.settings], Catalogue())
     plan = Plan(settings.config)
-    if plan.config["replications"] < FEWEST_REPLICATIONS:
+    if plan.config.replications < FEWEST_REPLICATIONS:
         raise ExperimentError(
             f"Too few replications to catch the controls. The nearest valid value is {FEWEST_REPLICATIONS}."
         )
@@ -35,7 +35,7 @@ def main(arguments: Namespace) -> int:
         return 0
     with run_plan(plan, settings, reproducing_command(arguments)) as (folder, data, pool, _):
         rows = [
-            *estimators.rows(plan.config["seed"], min(plan.config["replications"], 20_000), pool.map),
+            *estimators.rows(plan.config.seed, min(plan.config.replications, 20_000), pool.map),
             *golden.bounds(data["bounds"]),
             *golden.bic_drift(data["bic_drift"]),
             *ratio_rule.simulation(data["selection"], data["calibration"]),

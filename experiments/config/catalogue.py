@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 from drmst.core.messages import suggest
 from experiments import ExperimentError
 from experiments.core.grid import MAX_CELLS
+from experiments.values import Tree
 
 GROUPS = ("sweep", "dgp", "pair", "penalty", "backend")
 
@@ -40,7 +42,7 @@ def as_typed(word: str) -> str:
     return word.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str) -> Tree:
     """A value in Hydra's grammar. Its sweeps, such as 1,2 or range(0,8,2), are lists."""
     # The grammar takes only ASCII outside quotes, so other characters pass through it as their numbers.
     masked = re.sub(r"[^\x00-\x7f]", lambda found: f"_U{ord(found[0])}U_", text.replace("\u03c0", "pi"))
@@ -74,11 +76,16 @@ def _one_line_errors() -> Iterator[None]:
         ) from None
 
 
+def _read(path: Path) -> object:
+    with _one_line_errors():
+        return OmegaConf.to_container(OmegaConf.load(path), resolve=True)
+
+
 class Catalogue:
     def __init__(self, user_folders: Sequence[Path] = ()) -> None:
         self.user_folders = [folder.resolve() for folder in user_folders]
         self.files: dict[str, dict[str, Path]] = {group: {} for group in GROUPS}
-        self._nodes: dict[tuple[str, str], Any] = {}
+        self._read = cache(_read)  # a large sweep names the same file in many cells
         for folder in dict.fromkeys([built_in_folder(), *self.user_folders]):
             if not folder.is_dir():
                 raise ExperimentError(f"--config-dir {folder} is not a folder.")
@@ -87,7 +94,7 @@ class Catalogue:
                     if files.setdefault(path.stem, path) != path:
                         raise ExperimentError(f"There is already a {group} named {path.stem!r}. Rename {path}.")
 
-    def require(self, group: str, name: Any) -> None:
+    def require(self, group: str, name: str) -> None:
         if name not in self.files[group]:
             where = f" Your own goes in {group}/{name}.yaml under --config-dir." if self.user_folders else ""
             raise ExperimentError(f"Unknown {group} {name!r}. {suggest(name, self.files[group])}{where}")
@@ -98,17 +105,12 @@ class Catalogue:
             config = compose("config", [f"hydra.searchpath=[{folders}]", *overrides])
             return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
 
-    def node(self, group: str, choice: Any) -> Any:
+    def node(self, group: str, choice: Tree) -> Any:
         """The contents of a named choice. A node written in place is returned as it is."""
         if not isinstance(choice, str):
             return choice
         self.require(group, choice)
-        if (group, choice) not in self._nodes:
-            with _one_line_errors():
-                self._nodes[group, choice] = OmegaConf.to_container(
-                    OmegaConf.load(self.files[group][choice]), resolve=True
-                )
-        return self._nodes[group, choice]
+        return self._read(self.files[group][choice])
 
     def about(self, group: str, name: str) -> str:
         try:

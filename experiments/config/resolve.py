@@ -1,29 +1,21 @@
 """Hydra's composed config, checked and spelt out so that it alone determines the results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from drmst.core.messages import look_up, suggest
 from experiments import ExperimentError
 from experiments.config.catalogue import GROUPS, Catalogue, as_typed, parse_value, quoted
+from experiments.config.settings import Backend, RunConfig, Settings
 from experiments.config.study import STUDY_KEYS, StudyConfig, Typed
 from experiments.core.grid import as_list, distinct
 from experiments.plugins.loading import add_to_path
-from experiments.values import Range, as_mapping, check, file_name, known_keys
+from experiments.studies.kinds import DEFAULT_KIND
+from experiments.values import Range, Tree, as_mapping, check, file_name, known_keys
 
-MAX_REPLICATIONS = 1_000_000_000
 RUN_KEYS = ("replications", "seed", "n_jobs", "backend", "output_dir", "target_mcse")
 TOP_KEYS = (*RUN_KEYS, *STUDY_KEYS, "sweep", "penalty", "studies", "only", "name", "about")
-
-
-@dataclass(frozen=True)
-class Settings:
-    config: dict[str, Any]  # all that the results depend on
-    n_jobs: int | None
-    backend: dict[str, Any]
-    output_dir: Path | None
 
 
 def resolve(overrides: Sequence[str], catalogue: Catalogue) -> Settings:
@@ -32,23 +24,19 @@ def resolve(overrides: Sequence[str], catalogue: Catalogue) -> Settings:
     top = catalogue.compose([_hydra_override(key, value) for key, value in for_hydra.items()])
     if "sweep" in top:
         raise ExperimentError(f"The first line of sweep/{for_hydra.get('+sweep')}.yaml must be: # @package _global_")
-    known_keys(top, TOP_KEYS, "")
+    known_keys(top, TOP_KEYS)
     if top.get("penalty"):
         top["penalties"] = [top["penalty"]]
-    nodes = _studies(top, typed, catalogue)
-    target = top["target_mcse"]
     config = {
-        "name": file_name(top.get("name") or for_hydra.get("+sweep") or "error_rates", "name"),
+        "studies": _studies(top, typed, catalogue),
+        "name": file_name(top.get("name") or for_hydra.get("+sweep") or DEFAULT_KIND, "name"),
         "about": str(top.get("about") or ""),
-        "seed": check("seed", top["seed"], Annotated[int, Range(0, 2**128)]),
-        "replications": check("replications", top["replications"], Annotated[int, Range(1, MAX_REPLICATIONS)]),
-        "target_mcse": None if target is None else check("target_mcse", target, Annotated[float, Range(2e-5, 0.1)]),
-        "studies": nodes,
+        **{key: top.get(key) for key in ("seed", "replications", "target_mcse")},
     }
-    folder = top["output_dir"]
-    return Settings(
-        config, _n_jobs(top["n_jobs"]), _backend(top["backend"]), Path(str(folder)).expanduser() if folder else None
-    )
+    n_jobs = None if top["n_jobs"] in (None, -1) else check("n_jobs", top["n_jobs"], Annotated[int, Range(1, 1024)])
+    backend = Backend.read({"name": top["backend"]} if isinstance(top["backend"], str) else top["backend"], "backend")
+    folder = Path(str(top["output_dir"])).expanduser() if top["output_dir"] else None
+    return Settings(RunConfig.read(config), n_jobs, backend, folder)
 
 
 def _sort_out(overrides: Sequence[str], catalogue: Catalogue) -> tuple[dict[str, str], list[Typed]]:
@@ -61,7 +49,7 @@ def _sort_out(overrides: Sequence[str], catalogue: Catalogue) -> tuple[dict[str,
             raise ExperimentError(
                 f"Cannot read {override!r}. Settings are written key=value, such as replications=1000."
             )
-        known_keys({path[0]: None}, TOP_KEYS, "")
+        known_keys(path[:1], TOP_KEYS)
         if key in GROUPS and value[:1] != "{":
             catalogue.require(key, value)
         if override.startswith("~") or key in ("sweep", "backend"):
@@ -83,15 +71,12 @@ def _hydra_override(key: str, value: str) -> str:
     return f"{key}={value}".removesuffix("=")
 
 
-def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> dict[str, Any]:
-    given, several = as_mapping(top.get("studies"), "studies") or {"error_rates": {}}, "studies" in top
+def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> Tree:
+    given, several = as_mapping(top.get("studies"), "studies") or {DEFAULT_KIND: {}}, "studies" in top
     given, only = {str(name): node for name, node in given.items()}, list(map(str, as_list(top.get("only") or [])))
     if len({f"{name}{end}".casefold() for name in given for end in ("", "_summary")}) < 2 * len(given):
         raise ExperimentError("Two studies' names differ only by case or by _summary, so they would share a file.")
-    for name in (
-        *only,
-        *(path[1:] and path[1] for path, *_ in typed if path[0] == "studies"),
-    ):
+    for name in (*only, *(path[1:] and path[1] for path, *_ in typed if path[0] == "studies")):
         look_up(given, name, "study")
     shared = [setting._replace(optional=several) for setting in typed if setting.path[0] != "studies"]
     if len(given) > 1 and (key := next((path[0] for path, *_ in shared if path[0] in ("dgp", "pair")), None)):
@@ -113,17 +98,3 @@ def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> d
     if files := [f"{name}_{figure}".casefold() for name, node in nodes.items() for figure in node["figures"] or ()]:
         distinct("The figures' files, named STUDY_FIGURE in any case,", files)
     return nodes
-
-
-def _n_jobs(value: Any) -> int | None:
-    if value in (None, -1):
-        return None
-    return check("n_jobs", value, Annotated[int, Range(1, 1024)])
-
-
-def _backend(node: Any) -> dict[str, Any]:
-    node = {"name": node} if isinstance(node, str) else as_mapping(node, "backend")
-    known_keys(node, ("name", "address", "timeout", "about"), "backend.")
-    name = check("backend", node.get("name"), Literal["local", "dask"])
-    timeout = check("backend.timeout", node.get("timeout", 30), Annotated[float, Range(1, 1e6)])
-    return {"name": "dask" if node.get("address") else name, "address": node.get("address"), "timeout": timeout}

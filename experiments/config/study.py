@@ -8,11 +8,10 @@ from drmst.core.messages import look_up, suggest
 from drmst.inference.methods import METHODS, takes_penalty
 from experiments import ExperimentError
 from experiments.config.catalogue import Catalogue
-from experiments.config.figures import check_figures
 from experiments.core.grid import as_list, is_tie
 from experiments.plugins.designs import Source
-from experiments.studies import KINDS
-from experiments.values import as_mapping, check, known_keys
+from experiments.studies.kinds import DEFAULT_KIND, KINDS
+from experiments.values import Tree, as_mapping, check, known_keys, spelt_out
 
 STUDY_KEYS = ("dgp", "pair", "grid", "methods", "penalties", "alpha", "solve_at", "figures")
 
@@ -21,16 +20,15 @@ class Typed(NamedTuple):
     """A setting from the command line. It replaces what the files have; Hydra would merge the two."""
 
     path: tuple[str, ...]
-    value: Any
+    value: Tree
     optional: bool = False  # it is meant for those studies of a sweep that have a use for it
 
 
 class StudyConfig:
-    def __init__(self, name: str, own: Mapping[str, Any], top: Mapping[str, Any], catalogue: Catalogue) -> None:
+    def __init__(self, name: str, own: Mapping[str, Any], top: Mapping[str, Tree], catalogue: Catalogue) -> None:
         known_keys(own, (*STUDY_KEYS, "kind", "about"), f"studies.{name}.")
-        self.name, self.catalogue, self.kind = name, catalogue, own.get("kind", "error_rates")
-        look_up(KINDS, self.kind, "kind of study")
-        self.has_models, self.about = self.kind == "error_rates", str(own.get("about") or "")
+        self.name, self.catalogue, self.kind = name, catalogue, own.get("kind", DEFAULT_KIND)
+        self.has_models, self.about = look_up(KINDS, self.kind, "kind of study").has_models, str(own.get("about") or "")
         self.values: dict[str, Any] = deepcopy(
             {key: top.get(key) if own.get(key) is None else own[key] for key in STUDY_KEYS}
         )
@@ -70,7 +68,6 @@ class StudyConfig:
             defaults = as_mapping(self._expanded("dgp").get("grid"), "dgp.grid")
             grid = {**{key: default for key, default in defaults.items() if key not in taken}, **grid}
         penalties = _own_penalty(as_list(values["methods"])) if values["penalties"] is None else values["penalties"]
-        check_figures(figures or {}, list(grid))
         return {
             **node,
             "dgp": dgp,
@@ -86,7 +83,7 @@ class StudyConfig:
 
     def _set(self, setting: Typed) -> bool:
         path, value, optional = setting
-        known_keys({path[0]: None}, STUDY_KEYS, f"studies.{self.name}.")
+        known_keys(path[:1], STUDY_KEYS, f"studies.{self.name}.")
         if path == ("grid",):
             used = [self._set_axis(key, values, optional) for key, values in as_mapping(value, "grid").items()]
             return any(used)
@@ -105,7 +102,7 @@ class StudyConfig:
         node[path[-1]] = deepcopy(value)
         return True
 
-    def _set_axis(self, key: str, values: Any, optional: bool) -> bool:
+    def _set_axis(self, key: str, values: Tree, optional: bool) -> bool:
         """A list narrows labelled sets, by their labels or by a key that they set."""
         grid, wanted = self.values["grid"], [] if isinstance(values, Mapping) else as_list(values)
         for name, axis in grid.items() if wanted else ():
@@ -115,7 +112,7 @@ class StudyConfig:
                 return True
             if is_tie(axis) and any(key in settings for settings in _ties({name: axis})):
                 numbers = [check(f"grid.{key}", value, None) for value in wanted]
-                grid[name] = {label: tied for label, tied in axis.items() if check(key, tied.get(key), None) in numbers}
+                grid[name] = {label: tied for label, tied in axis.items() if spelt_out(tied.get(key)) in numbers}
                 if not grid[name]:
                     raise ExperimentError(f"In study {self.name}, grid.{name} sets {key}, and never to {values}.")
                 return True
@@ -140,10 +137,10 @@ class StudyConfig:
         complete = "_target_" in node or {"a", "b"} <= set(node) or default is None
         return deepcopy(node if complete else {**self.catalogue.node(group, default), **node})
 
-    def _penalty(self, entry: Any) -> Any:
+    def _penalty(self, entry: Tree) -> Tree:
         """A penalty file with a _target_ is the user's own; the others only name a built-in one."""
-        node = self.catalogue.node("penalty", entry) if isinstance(entry, str) and entry != "auto" else entry
-        return {"name": entry, **node} if isinstance(entry, str) and "_target_" in node else entry
+        node = self.catalogue.node("penalty", entry) if isinstance(entry, str) and entry != "auto" else {}
+        return {"name": entry, **node} if "_target_" in node else entry
 
 
 def _own_penalty(methods: Sequence[object]) -> str | None:
@@ -152,9 +149,9 @@ def _own_penalty(methods: Sequence[object]) -> str | None:
     return defaults.pop() if len(defaults) == 1 else "auto"
 
 
-def _ties(grid: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+def _ties(grid: Mapping[str, Any]) -> list[Mapping[str, Tree]]:
     return [tied for axis in grid.values() if is_tie(axis) for tied in axis.values() if isinstance(tied, Mapping)]
 
 
-def _pair_names(grid: Mapping[str, Any]) -> list[Any]:
+def _pair_names(grid: Mapping[str, Tree]) -> list[Tree]:
     return [*as_list(grid.get("pair", [])), *(tied["pair"] for tied in _ties(grid) if "pair" in tied)]

@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
 NAMES = {
     "n": "Sample size n",
@@ -24,7 +23,7 @@ NAMES = {
 SYMBOLS = {"p_e": "$p_E$", "c1": "$c_1$", "tau": "\u03c4", "test_tau": "test's \u03c4", "alpha": "\u03b1"}
 
 
-def value_text(key: str, value: Any, pi: str = "pi") -> str:
+def value_text(key: str, value: str | float, pi: str = "pi") -> str:
     if isinstance(value, str):
         return value
     if key == "angle" and 0 < abs(value) < 100:

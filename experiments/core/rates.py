@@ -1,24 +1,28 @@
 """Monte Carlo errors of rates, and reading values off histograms."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
+import xarray as xr
 
 from drmst.numerics.compiled import Array
 
-
-def rate_mcse(rate: Any, replications: Any) -> Any:
-    return np.sqrt(rate * (1 - rate) / replications)
+Rate = TypeVar("Rate", float, Array, xr.DataArray)  # NumPy keeps the type, which its annotations do not say
 
 
-def wilson(rate: Any, replications: Any, z: float = 1.959963984540054) -> tuple[Any, Any]:
+def rate_mcse(rate: Rate, replications: Rate | int) -> Rate:
+    return np.sqrt(rate * (1 - rate) / replications)  # type: ignore[return-value]
+
+
+def wilson(rate: Rate, replications: Rate | int, z: float = 1.959963984540054) -> tuple[Rate, Rate]:
     """Wilson's interval, at 95% by default."""
     shrink = z * z / replications
     centre, half = rate + shrink / 2, np.sqrt(shrink * (rate * (1 - rate) + shrink / 4))
-    return np.maximum((centre - half) / (1 + shrink), 0), np.minimum((centre + half) / (1 + shrink), 1)
+    return np.maximum((centre - half) / (1 + shrink), 0), np.minimum((centre + half) / (1 + shrink), 1)  # type: ignore[return-value]
 
 
-def histogram_quantile(counts: Array, edges: Array, rank: Any) -> Array:
+def histogram_quantile(counts: Array, edges: Array, rank: Array | float) -> Array:
     """The value below which `rank` of the counts (..., bins) fall, linear within a bin."""
     below = np.cumsum(counts, -1)
     rank = np.asarray(rank)[..., None]
@@ -28,7 +32,16 @@ def histogram_quantile(counts: Array, edges: Array, rank: Any) -> Array:
     return (edges[place] + np.clip(share, 0, 1) * (edges[place + 1] - edges[place]))[..., 0]
 
 
-def histogram_rank(counts: Array, edges: Array, value: Any) -> Array:
+def histogram_median(counts: Array, edges: Array, scale: Callable[[Array], Array] = np.positive) -> tuple[Array, Array]:
+    """The median of counts (..., bins) and its Monte Carlo error, after the increasing function `scale`."""
+    total = counts.sum(-1)
+    # The order statistics two binomial standard errors either side of the middle span four of the median's.
+    ranks = (total / 2 + side * np.sqrt(total) for side in (-1, 0, 1))
+    low, median, high = (scale(histogram_quantile(counts, edges, rank)) for rank in ranks)
+    return median, (high - low) / 4
+
+
+def histogram_rank(counts: Array, edges: Array, value: Array) -> Array:
     """How many of the counts (..., bins) fall below `value`: the inverse of `histogram_quantile`."""
     shares = np.clip((np.asarray(value)[..., None] - edges[:-1]) / np.diff(edges), 0, 1)
     return (counts * shares).sum(-1)

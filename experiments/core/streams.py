@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-from typing import Any
 
 import numpy as np
+
+from experiments.values import Tree
 
 BLOCK_MULTIPLE = 100  # every block size divides it
 _BLOCK_ROWS = 50_000
 
 
-def digest(*parts: Any) -> str:
+def digest(*parts: Tree) -> str:
     """A stable name for JSON-like values, in which 2 and 2.0 are the same."""
     return hashlib.sha256(json.dumps(_canonical(parts)).encode()).hexdigest()[:24]
 
 
-def _canonical(value: Any) -> Any:
+def _canonical(value: Tree) -> Tree:
     if isinstance(value, dict):
         return {key: _canonical(value[key]) for key in sorted(value, key=lambda key: (isinstance(key, str), key))}
     if isinstance(value, list | tuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from drmst.numerics.compiled import Array
+from experiments import ExperimentError
 
 FIRST_REPLICATIONS = 100  # a run stops if this many at the start of a cell all fail
 Map = Callable[[Callable[..., Any], Iterable[tuple]], list[Any]]  # in parallel and in order
@@ -19,15 +20,8 @@ class Tally(NamedTuple):
         return Tally(self.counts + other.counts, min(filter(None, (self.failure, other.failure)), default=None))
 
 
-class AllFailed(Exception):
-    """Every one of a cell's first replications failed. Its arguments are the key, their number and the error."""
-
-    @property
-    def key(self) -> str:
-        return self.args[0]
-
-    def explain(self, label: object) -> str:
-        return f"All of the first {self.args[1]} replications failed in {label}. The first error: {self.args[2]}"
+class AllFailed(ExperimentError):
+    """Every one of a cell's first replications failed."""
 
 
 class Cell(Protocol):

@@ -1,12 +1,13 @@
 """Processes for the examples in Golden's paper."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from scipy import special
 
 from drmst.formulas.expressions import parse
+from drmst.models.specifications import Regression, Specification
 from drmst.numerics.compiled import Array
 from experiments.dgps.base import Data, linear_risk, plain_regressors, quadrature_risk
 from experiments.dgps.series import SeriesProcess
@@ -29,7 +30,7 @@ class Curve(SeriesProcess):
     def draw(self, rng: np.random.Generator, replications: int) -> Data:
         return self._rows(*self.series(rng, 2, replications))
 
-    def risk(self, model: Any) -> float | None:
+    def risk(self, model: Specification) -> float | None:
         if getattr(model, "family", None) not in ("gaussian", "least_squares"):
             return None
         x, weights = self.rule([(1, 1)], 0.05 / max(self.spread, 1))
@@ -53,12 +54,9 @@ class Positive(SeriesProcess):
         lognormal, gamma = rng.lognormal(*self._log_moments(), x.shape), rng.gamma(self.shape, 1, x.shape)
         return {"x": x, "y": np.exp(x / 2) * np.where(rng.random(x.shape) < self.mix, lognormal, gamma)}
 
-    def risk(self, model: Any) -> float | None:
-        if (
-            plain_regressors(model) != {("x", 0)}
-            or model.family not in ("gamma", "lognormal")
-            or not model.has_intercept
-        ):
+    def risk(self, model: Specification) -> float | None:
+        plain = isinstance(model, Regression) and model.has_intercept and plain_regressors(model) == {("x", 0)}
+        if not plain or getattr(model, "family", None) not in ("gamma", "lognormal"):
             return None
         centre, spread = self._log_moments()
         z = np.arange(-35, 12, 0.05)
@@ -85,9 +83,9 @@ class Categories(SeriesProcess):
         passed = self._chances(x_a, x_b)[:2].cumsum(0) < rng.random(x_a.shape)
         return {"x_a": x_a, "x_b": x_b, "y": passed.sum(0, float)}
 
-    def risk(self, model: Any) -> float | None:
+    def risk(self, model: Specification) -> float | None:
         used = plain_regressors(model)
-        if used not in ({("x_a", 0)}, {("x_b", 0)}) or used is None or model.family != "mnlogit":
+        if used not in ({("x_a", 0)}, {("x_b", 0)}) or used is None or getattr(model, "family", None) != "mnlogit":
             return None
         (x, weights), name = self.rule([(1, 1)], 0.15), used.pop()[0]
         chances = self._chances(*np.meshgrid(x, x, indexing="ij" if name == "x_a" else "xy")) @ weights
@@ -107,7 +105,7 @@ class MovingAverage(SeriesProcess):
         e = replace(self, n=self.n + 2).series(rng, 1, replications)[0]
         return {"y": e[:, 2:] + self.theta_1 * e[:, 1:-1] + self.theta_2 * e[:, :-2]}
 
-    def risk(self, model: Any) -> float | None:
+    def risk(self, model: Specification) -> float | None:
         used = plain_regressors(model)
         if used is None or not all(name == "y" and lag for name, lag in used):
             return None
@@ -130,7 +128,7 @@ class Overdifferenced(SeriesProcess):
         e = replace(self, n=self.n + 1).series(rng, 1, replications)[0]
         return {"y": np.zeros((replications, self.n)), "x_a": e[:, 1:], "x_b": e[:, :-1]}
 
-    def risk(self, model: Any) -> float | None:
+    def risk(self, model: Specification) -> float | None:
         x, weights = self.rule([(1, 1)])
         one_forecast = len({name for name, _ in model.needs} - {"y"}) == 1
         return quadrature_risk(model, {"y": 0 * x, "x_a": x, "x_b": x}, weights) if one_forecast else None

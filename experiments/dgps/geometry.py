@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from drmst.models.specifications import Specification
 from drmst.numerics.compiled import Array
 from experiments.dgps.base import Data, columns, linear_risk, plain_regressors
 from experiments.dgps.series import SeriesProcess
@@ -53,7 +54,7 @@ class Geometry(SeriesProcess):
             "x_b": columns(mixed[1 + self.d_a :]),
         }
 
-    def risk(self, model: Any) -> float | None:
+    def risk(self, model: Specification) -> float | None:
         used, loadings = plain_regressors(model), self.loadings
         if used not in ({("x_a", 0)}, {("x_b", 0)}) or used is None:
             return None

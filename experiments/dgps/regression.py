@@ -1,13 +1,14 @@
 """A response driven by two sets of regressors, each of which one model sees."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from drmst.models.families.continuous import Gaussian
 from drmst.models.index_loss import Data as FamilyData
+from drmst.models.specifications import Regression as RegressionModel
+from drmst.models.specifications import Specification
 from drmst.numerics.compiled import Array
 from drmst.numerics.jet import Jet, variables
 from drmst.numerics.logistic import logistic_terms
@@ -49,7 +50,7 @@ class TwoSets(SeriesProcess):
         index = (loadings @ series.reshape(len(series), -1)).reshape(series.shape[1:])
         return index, {"x_a": columns(series[: self.k_a]), "x_b": columns(series[self.k_a :])}
 
-    def omitted(self, model: Any) -> dict[str, tuple[float, int]] | None:
+    def omitted(self, model: Specification) -> dict[str, tuple[float, int]] | None:
         used = plain_regressors(model)
         if used is None or not used <= {("x_a", 0), ("x_b", 0)}:
             return None
@@ -69,8 +70,8 @@ class Regression(TwoSets):
         y += series[-1] * np.sqrt(1 - share + share * series[0] ** 2) if share else series[-1]
         return {"y": y, **regressors}
 
-    def risk(self, model: Any) -> float | None:
-        if (omitted := self.omitted(model)) is None:
+    def risk(self, model: Specification) -> float | None:
+        if not isinstance(model, RegressionModel) or (omitted := self.omitted(model)) is None:
             return None
         if isinstance(model.family, str) or self.heteroskedasticity:
             return linear_risk(model, 1 + sum(beta**2 for beta, _ in omitted.values()))
@@ -78,7 +79,7 @@ class Regression(TwoSets):
             return None
         # What the model leaves out is independent of what it includes, so only the residual's law matters.
         residuals, weights = self.rule([(1, 1), *omitted.values()])
-        return quadrature_risk(type(model)("y ~ 1", model.family), {"y": residuals}, weights)
+        return quadrature_risk(RegressionModel("y ~ 1", model.family), {"y": residuals}, weights)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,9 +91,9 @@ class Logistic(TwoSets):
         # The loss's slope is the probability less the response, and a uniform response makes it a coin.
         return {"y": (logistic_terms(rng.random(index.shape), index)[1] > 0).astype(float), **regressors}
 
-    def risk(self, model: Any) -> float | None:
-        omitted = self.omitted(model)
-        if omitted is None or model.family not in ("logit", "probit") or (not omitted and model.family != "logit"):
+    def risk(self, model: Specification) -> float | None:
+        omitted, family = self.omitted(model), getattr(model, "family", None)
+        if omitted is None or family not in ("logit", "probit") or (not omitted and family != "logit"):
             return None
         # Regressors of a set are exchangeable and the loss is convex, so the best model uses only their sum.
         name = "x_a" if "x_b" in omitted else "x_b"

@@ -36,7 +36,37 @@ LAWS = {
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesProcess(Process):
-    """Each series is an equal-weight moving average of tau + 1 innovations, then an AR(1) filter if `ar` is set."""
+    """Each series is an equal-weight moving average of tau + 1 innovations, then an AR(1) filter if `ar` is set.
+
+    The base of a DGP that is built from such series, each with mean 0 and variance 1. A subclass adds the field `n`
+    and any of its own, and defines `draw` with the help of `series`.
+
+    Parameters
+    ----------
+    tau : int, default 0
+        The order of the moving average.
+    innovations : {"normal", "uniform", "t", "exponential"}, default "normal"
+        Their law. The t has 5 degrees of freedom, and the exponential is centred.
+    ar : float, default 0
+        The coefficient of the AR(1) filter, from -0.99 to 0.99.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np
+    >>> from experiments.dgps.series import SeriesProcess
+    >>> from experiments.values import Coefficient, Rows
+    >>> @dataclass(frozen=True, kw_only=True)
+    ... class Line(SeriesProcess):
+    ...     n: Rows = 200
+    ...     slope: Coefficient = 1.0
+    ...     def draw(self, rng, replications):
+    ...         x, e = self.series(rng, 2, replications)
+    ...         return {"x": x, "y": self.slope * x + e}
+    >>> y = Line(tau=2, slope=0).draw(np.random.default_rng(0), 500)["y"]
+    >>> y.shape, round(float(y.var()), 1)
+    ((500, 200), 1.0)
+    """
 
     tau: Lags = 0
     innovations: Literal["normal", "uniform", "t", "exponential"] = "normal"

@@ -15,7 +15,7 @@ from experiments.dgps.base import Data, Process
 from experiments.plugins.analyses import FunctionPair
 from experiments.plugins.loading import build, is_batched, locate
 from experiments.plugins.processes import FunctionProcess
-from experiments.values import Lags, Rows, check
+from experiments.values import Lags, Rows, Tree, Value, check, known_keys
 
 MAX_VALUES = 100_000_000  # numbers in one data set
 REQUIRED = inspect.Parameter.empty
@@ -24,7 +24,7 @@ VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 
 class Pair(Protocol):
     @property
-    def models(self) -> tuple[Any, Any] | None: ...
+    def models(self) -> tuple[Specification, Specification] | None: ...
 
     def fits(self, data: Data) -> tuple[Fit, Fit]: ...
 
@@ -43,9 +43,7 @@ class ModelPair:
 def make_pair(node: Mapping[str, Any]) -> Pair:
     if "_target_" in node:
         return FunctionPair(build(node))
-    if unknown := set(node) - {"a", "b", "family", "about"}:
-        key = unknown.pop()
-        raise ExperimentError(f"Unknown key pair.{key}. {suggest(key, ['a', 'b', 'family', '_target_'])}")
+    known_keys(node, ("a", "b", "family", "_target_", "about"), "pair.")
     models = [build(node.get(side)) for side in "ab"]
     a, b = (Regression(model, node.get("family", "gaussian")) if isinstance(model, str) else model for model in models)
     if not (isinstance(a, Specification) and isinstance(b, Specification)):
@@ -82,20 +80,18 @@ class Source:
         }
         self.fixed = {key: self.check(key, value, "dgp") for key, value in fixed.items()}
 
-    def check(self, key: str, value: Any, owner: str = "grid") -> Any:
+    def check(self, key: str, value: Tree, owner: str = "grid") -> Value:
         if key not in self.types:
             raise ExperimentError(f"Unknown key {owner}.{key}. {suggest(key, [*self.types, 'test_tau', 'pair'])}")
         return check(f"{owner}.{key}", value, self.types[key])
 
-    def identity(self, settings: Mapping[str, Any]) -> list[Any]:
+    def identity(self, settings: Mapping[str, Value]) -> list[Tree]:
         """What keys its random stream. Defaults are left out, so that stating one changes nothing."""
         given = {**self.fixed, **settings}
-        return [
-            self.name,
-            {key: value for key, value in given.items() if isinstance(value, list) or value != self.defaults[key]},
-        ]
+        stated = {key: value for key, value in given.items() if isinstance(value, list) or value != self.defaults[key]}
+        return [self.name, stated]
 
-    def at(self, settings: Mapping[str, Any]) -> Process:
+    def at(self, settings: Mapping[str, Value]) -> Process:
         complete = {**self.defaults, **self.fixed, **settings}
         if missing := [key for key, value in complete.items() if value is REQUIRED]:
             raise ExperimentError(f"{self.name} needs a value for grid.{missing[0]}.")

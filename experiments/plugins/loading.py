@@ -13,6 +13,7 @@ import cloudpickle
 
 from experiments import ExperimentError
 from experiments.plugins.sources import PACKAGES, importer
+from experiments.values import Tree
 
 
 def add_to_path(folders: Sequence[Path]) -> None:
@@ -24,7 +25,7 @@ def is_plugin(target: str) -> bool:
     return target.split(".")[0] not in PACKAGES
 
 
-def locate(path: Any) -> Any:
+def locate(path: Tree) -> Any:
     """The object that a `_target_` names."""
     from hydra.utils import get_object
 
@@ -40,7 +41,7 @@ def locate(path: Any) -> Any:
         ) from None
 
 
-def build(node: Any) -> Any:
+def build(node: Tree) -> Any:
     """Turn `_target_` nodes into objects: classes are called, and functions are given their arguments for later."""
     if not (isinstance(node, Mapping) and "_target_" in node):
         return node
@@ -55,7 +56,7 @@ def build(node: Any) -> Any:
     return partial(target, **arguments) if arguments else target
 
 
-def is_batched(function: Any) -> bool:
+def is_batched(function: object) -> bool:
     function = getattr(function, "func", function)
     return hasattr(function, "batched") or hasattr(type(function).__call__, "batched")
 

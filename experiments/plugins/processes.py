@@ -1,12 +1,14 @@
 """A user's function as a DGP."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from drmst.models.specifications import Specification
 from experiments import ExperimentError
 from experiments.dgps.base import Data, Process
 from experiments.plugins.loading import is_batched
@@ -16,9 +18,9 @@ from experiments.plugins.loading import is_batched
 class FunctionProcess(Process):
     """`function(rng, n, ...)` for one data set, or `function(rng, replications, n, ...)` if batched."""
 
-    function: Callable[..., Any]
+    function: Callable[..., Mapping[str, ArrayLike]]
     settings: dict[str, Any]
-    gap: Callable[..., float] | None = None
+    gap: Callable[..., float | None] | None = None
 
     @property
     def n(self) -> int:  # type: ignore[override]
@@ -45,7 +47,7 @@ class FunctionProcess(Process):
             )
         return columns
 
-    def risk_gap(self, models: tuple[Any, Any] | None) -> float | None:
+    def risk_gap(self, models: tuple[Specification, Specification] | None) -> float | None:
         if self.gap is None:
             return None
         takes = inspect.signature(self.gap).parameters

@@ -1,12 +1,13 @@
 """What the figures of all studies share."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from drmst.results.style import literal
+from drmst.results.style import lay_out_once, literal, render, style
 from experiments.core.labels import SYMBOLS, value_text
 
 
@@ -18,7 +19,25 @@ class Drawn(NamedTuple):
 Drawing = Callable[[xr.Dataset], Drawn | None]  # None if the dataset has nothing to show
 
 
-def setting_text(key: str, value: Any) -> str:
+class Rendered(NamedTuple):
+    caption: str = ""
+    files: Mapping[str, bytes] = {}  # by format; none if there is nothing to show
+    failure: str | None = None
+
+
+def draw(drawing: Drawing, dataset: xr.Dataset) -> Rendered:
+    """A failure is returned, so that it costs the run no other output."""
+    try:
+        with style(), np.errstate(all="ignore"):
+            if (drawn := drawing(dataset)) is None:
+                return Rendered()
+            lay_out_once(drawn.figure)
+            return Rendered(drawn.caption, {kind: render(drawn.figure, kind) for kind in ("png", "pdf")})
+    except Exception as error:
+        return Rendered(failure=" ".join(str(error).split()) or type(error).__name__)
+
+
+def setting_text(key: str, value: str | float) -> str:
     text = literal(value_text(key, value, "\u03c0"))
     return text if isinstance(value, str) and key not in SYMBOLS else f"{SYMBOLS.get(key, literal(key))} = {text}"
 

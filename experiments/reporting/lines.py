@@ -1,45 +1,54 @@
 """Curves with Monte Carlo bands, spread over colours and panels: the one layout for error-rate figures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from drmst.numerics.compiled import Array
 from drmst.results.style import literal, panels, series_style
 from experiments import ExperimentError
 from experiments.core.labels import NAMES, SYMBOLS, value_text
 from experiments.core.rates import wilson
 from experiments.reporting.figures import Drawn, add_legend, setting_text
+from experiments.values import Record
 
 ROLES = {"hue": 12, "col": 4, "row": 3}  # the most values that each is given unasked
 MAX_PANELS = 100
 
 
 @dataclass(frozen=True)
-class Layout:
+class Roles(Record):
+    """The dimensions that a config puts along the x axis, and over colours, columns and rows."""
+
+    x: str | None = None
+    hue: str | None = None
+    col: str | None = None
+    row: str | None = None
+
+
+class Layout(NamedTuple):
     x: str
     hue: str | None
     col: str | None
-    row: str | None
-    rest: list[str]
-    varying: list[str]  # those of the rest that have several values to show
+    row: str | None = None
+    rest: Sequence[str] = ()
+    varying: Sequence[str] = ()  # those of the rest that have several values to show
 
 
-def lay_out(values: xr.DataArray, spec: Mapping[str, Any], x: str | None = None) -> Layout:
+def lay_out(values: xr.DataArray, spec: Roles, x: str | None = None) -> Layout:
     """Follow `spec`; if it gives no role, share out the dimensions that vary."""
     present = values.notnull()
     free = [str(dim) for dim in values.dims if present.any(set(values.dims) - {dim}).sum() > 1]
-    roles = {role: spec.get(role) for role in ROLES}
+    roles = {role: getattr(spec, role) for role in ROLES}
     if x is None:
         spare = [str(dim) for dim in values.dims if dim not in roles.values()]
         choices = [dim for dim in spare if dim in free] or spare[:1]
-        x = spec.get("x") or max(
-            choices, key=lambda dim: (dim == "n", values[dim].dtype.kind in "if", values.sizes[dim])
-        )
+        x = spec.x or max(choices, key=lambda dim: (dim == "n", values[dim].dtype.kind in "if", values.sizes[dim]))
     free = sorted(
         (dim for dim in free if dim != x and dim not in roles.values()),
         key=lambda dim: dim not in ("method", "penalty"),
@@ -68,7 +77,7 @@ def draw_lines(
     curves: xr.Dataset,
     layout: Layout,
     labels: tuple[str, str],
-    reference: Callable[[Axes], Any],
+    reference: Callable[[Axes], object],
     caption: str,
     continuous: bool = False,
 ) -> Drawn | None:
@@ -83,33 +92,25 @@ def draw_lines(
         return None
     curves = curves.squeeze([dim for dim in curves.dims if dim not in (layout.x, *roles)])
 
-    def choices(dim: str | None) -> list[dict[str, Any]]:
+    def choices(dim: str | None) -> list[dict[str, str | float]]:
         return [{dim: value} for value in curves[dim].values.tolist()] if dim else [{}]
 
-    def text(*picks: dict[str, Any]) -> str:
+    def text(*picks: dict[str, str | float]) -> str:
         return ", ".join(setting_text(*item) for pick in picks for item in pick.items())
 
     rows, columns, hues = choices(layout.row), choices(layout.col), choices(layout.hue)
     if (count := len(rows) * len(columns)) > MAX_PANELS:
         raise ExperimentError(f"It has {count:,} panels; the limit is {MAX_PANELS}. Narrow it with its option at.")
-    own_x = "position" in curves
+    own_x, ticks = "position" in curves, curves[layout.x].values
+    named = ticks.dtype.kind not in "if" and not own_x
     figure, grid = panels(len(rows), len(columns), 2.6 if len(rows) == 1 else 1.9, sharex=not own_x, sharey=True)
     for (i, j), axes in np.ndenumerate(grid):
-        ticks = curves[layout.x].values
-        named = ticks.dtype.kind not in "if" and not own_x
         for place, hue in enumerate(hues):
             line = curves.sel({**rows[i], **columns[j], **hue})
-            x = (
-                line["position"].values
-                if own_x
-                else np.arange(len(ticks)) + 0.5 * (place + 0.5) / len(hues) - 0.25
-                if named
-                else ticks
-            )
-            order = np.argsort(x)
-            x, value, low, high = (
-                part[order] for part in (x, *(line[name].values for name in ("value", "low", "high")))
-            )
+            dodged = np.arange(len(ticks)) + 0.5 * (place + 0.5) / len(hues) - 0.25
+            x = dodged if named else line["position" if own_x else layout.x].values
+            value, low, high = (line[name].values[np.argsort(x)] for name in ("value", "low", "high"))
+            x = np.sort(x)
             look = {**series_style(place, len(hues)), **({"marker": None} if continuous else {})}
             if named or np.isfinite(value).sum() == 1:
                 axes.errorbar(x, value, np.abs([value - low, high - value]), linestyle="", label=text(hue), **look)
@@ -126,12 +127,8 @@ def draw_lines(
         grid[0, 0].set_ylabel(labels[1])
     else:
         figure.supylabel(labels[1], fontsize=9)
-    add_legend(
-        figure,
-        literal(layout.hue)
-        if layout.hue and layout.hue not in SYMBOLS and curves[layout.hue].dtype.kind not in "if"
-        else None,
-    )
+    titled = layout.hue and layout.hue not in SYMBOLS and curves[layout.hue].dtype.kind not in "if"
+    add_legend(figure, literal(layout.hue) if titled else None)
     return Drawn(figure, caption)
 
 
@@ -139,11 +136,11 @@ def axis_label(key: str) -> str:
     return NAMES.get(key, SYMBOLS.get(key, literal(key)))
 
 
-def _set_ticks(axes: Axes, key: str, ticks: Any) -> None:
+def _set_ticks(axes: Axes, key: str, ticks: Array) -> None:
     texts = [literal(value_text(key, tick, "\u03c0")) for tick in ticks.tolist()]
     if ticks.dtype.kind not in "if":
-        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 24 else {}
-        axes.set_xticks(range(len(ticks)), texts, **slant)
+        slanted = sum(map(len, texts)) > 24
+        axes.set_xticks(range(len(ticks)), texts, rotation=30 * slanted, ha="right" if slanted else "center")
         return
     if len(ticks) <= 20 and 0 < 10 * ticks.min() <= ticks.max():
         axes.set_xscale("log")

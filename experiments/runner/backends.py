@@ -3,18 +3,21 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import cloudpickle
 import joblib
 
 from experiments import ExperimentError
+from experiments.config.settings import Backend
 from experiments.plugins.sources import current_sources
 from experiments.runner import worker
 from experiments.store.provenance import own_code
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,8 @@ class Pool:
     local: bool = True
 
     def results(
-        self, function: Callable[..., Any], tasks: Iterable[tuple], ordered: bool = False
-    ) -> Generator[Any, None, None]:
+        self, function: Callable[..., Result], tasks: Iterable[tuple], ordered: bool = False
+    ) -> Generator[Result, None, None]:
         code = own_code(), current_sources()
         calls = (joblib.delayed(worker.call)(*code, cloudpickle.dumps((function, task))) for task in tasks)
         options = {"initializer": worker.follow_parent, "initargs": (os.getpid(),)} if self.local else {}
@@ -37,7 +40,7 @@ class Pool:
             with closing(parallel(calls)) as outputs:
                 yield from outputs
 
-    def map(self, function: Callable[..., Any], tasks: Iterable[tuple]) -> list[Any]:
+    def map(self, function: Callable[..., Result], tasks: Iterable[tuple]) -> list[Result]:
         return list(self.results(function, tasks, ordered=True))
 
 
@@ -46,9 +49,9 @@ def local_workers(n_jobs: int | None) -> int:
 
 
 @contextmanager
-def open_pool(backend: Mapping[str, Any], n_jobs: int | None) -> Iterator[Pool]:
+def open_pool(backend: Backend, n_jobs: int | None) -> Iterator[Pool]:
     workers = local_workers(n_jobs)
-    if backend["name"] == "local":
+    if backend.name == "local" and not backend.address:
         yield Pool(workers, workers)
         return
     try:
@@ -59,7 +62,7 @@ def open_pool(backend: Mapping[str, Any], n_jobs: int | None) -> Iterator[Pool]:
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
-        target = backend["address"] or stack.enter_context(
+        target = backend.address or stack.enter_context(
             LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -70,8 +73,8 @@ def open_pool(backend: Mapping[str, Any], n_jobs: int | None) -> Iterator[Pool]:
             )
         )
         try:
-            client = stack.enter_context(Client(target, timeout=backend["timeout"]))
-            client.wait_for_workers(1, timeout=backend["timeout"])
+            client = stack.enter_context(Client(target, timeout=backend.timeout))
+            client.wait_for_workers(1, timeout=backend.timeout)
         except (OSError, ValueError) as error:
             raise ExperimentError(
                 f"Found no dask scheduler with a worker at {target} ({error}). Check backend.address, or "

@@ -8,7 +8,6 @@ from contextlib import closing
 from tqdm import tqdm
 
 from experiments import ExperimentError
-from experiments.core.tally import AllFailed
 from experiments.runner import worker
 from experiments.runner.backends import Pool
 from experiments.runner.schedule import Job, tasks
@@ -28,7 +27,7 @@ def seconds_left(jobs: Sequence[Job], ledger: Ledger) -> float:
 
 
 def execute(jobs: Sequence[Job], ledger: Ledger, pool: Pool, title: str | None = "Simulating") -> None:
-    by_key, total = {job.cell.key: job for job in jobs}, seconds_left(jobs, Ledger())
+    costs, total = {job.cell.key: job.cost for job in jobs}, seconds_left(jobs, Ledger())
     if (left := seconds_left(jobs, ledger)) == 0:
         return
     layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} elapsed, {remaining} remaining"
@@ -48,12 +47,10 @@ def execute(jobs: Sequence[Job], ledger: Ledger, pool: Pool, title: str | None =
                 with closing(pool.results(worker.simulate, tasks(outstanding(jobs, ledger)))) as results:
                     for pieces in results:
                         ledger.record(pieces)
-                        done = sum(by_key[key].cost * (last - first) for key, (first, last), _ in pieces)
+                        done = sum(costs[key] * (last - first) for key, (first, last), _ in pieces)
                         bar.update(min(1e6 * done / total, 1e6 - bar.n))
                         deaths = 0
                 return
-            except AllFailed as failure:
-                raise ExperimentError(failure.explain(by_key[failure.key].label)) from None
             except Exception as error:
                 if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                     raise

@@ -3,26 +3,29 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from experiments.config.resolve import Settings
+import xarray as xr
+
+from experiments.config.settings import Settings
+from experiments.reporting.report import publish
 from experiments.runner.backends import Pool, open_pool
 from experiments.runner.execute import execute, seconds_left
 from experiments.runner.plan import Plan
+from experiments.store.datasets import save
 from experiments.store.files import write_whole
 from experiments.store.folder import claim, hand_over
 from experiments.store.ledger import Ledger
-
-if TYPE_CHECKING:
-    import xarray as xr
+from experiments.studies.kinds import findings_of
 
 SERIAL_SECONDS = 3.0  # less work than this is done sooner than workers start
 
 
 class Finished(NamedTuple):
     folder: Path
-    datasets: "dict[str, xr.Dataset]"
+    datasets: dict[str, xr.Dataset]
     pool: Pool
     summary: str
 
@@ -31,30 +34,26 @@ class Finished(NamedTuple):
 def run_plan(plan: Plan, settings: Settings, command: str) -> Iterator[Finished]:
     """The folder and the workers stay the caller's until the block ends."""
     folder = settings.output_dir or plan.default_folder
-    quick = settings.config["target_mcse"] is None and seconds_left(plan.jobs(), Ledger()) < SERIAL_SECONDS
+    quick = settings.config.target_mcse is None and seconds_left(plan.jobs(), Ledger()) < SERIAL_SECONDS
     n_jobs = settings.n_jobs or (1 if quick else None)
     with open_pool(settings.backend, n_jobs) as pool, claim(folder, plan.manifest):
         if not (folder / "config.yaml").exists():
             write_whole(folder / "config.yaml", plan.as_yaml())
         ledger = Ledger(folder / "checkpoints", plan.code)
-        replications = plan.replications(ledger, pool)
-        jobs = plan.jobs(replications)
+        by_study = plan.sized_jobs(ledger, pool)
+        jobs = list(chain(*by_study.values()))
         ledger.load({job.cell.key: job.replications for job in jobs})
         _say_what_is_reused(1 - seconds_left(jobs, ledger) / seconds_left(jobs, Ledger()), ledger)
         execute(jobs, ledger, pool)
         hand_over(folder, plan.manifest)
         write_whole(folder / "config.yaml", plan.as_yaml())
         ledger.merge_files()
-
-        from experiments.reporting.report import publish
-        from experiments.store.datasets import save
-
         datasets = {}
         for study in plan.studies:
-            tallies = [ledger.tally(cell.key) for cell in study.cells]
-            datasets[study.name] = study.dataset(tallies, replications[study.name], pool.map)
-            save(datasets[study.name], folder, study.name, plan.config, plan.code, command)
-        yield Finished(folder, datasets, pool, publish(datasets, folder, pool.map))
+            tallies = [ledger.tallies[cell.key] for cell in study.cells]
+            datasets[study.name] = study.dataset(tallies, [job.replications for job in by_study[study.name]], pool.map)
+            save(datasets[study.name], folder, study.name, vars(plan.config), plan.code, command)
+        yield Finished(folder, datasets, pool, publish(findings_of(datasets), folder, pool.map))
 
 
 def _say_what_is_reused(share: float, ledger: Ledger) -> None:

@@ -19,7 +19,6 @@ class Job(NamedTuple):
     cell: Cell
     replications: int
     cost: float  # seconds a replication
-    label: object  # its text names the cell
 
 
 def measure_costs(cells: Sequence[Cell]) -> list[float]:

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -21,7 +20,7 @@ from experiments.store.ledger import Piece, Span
 from experiments.store.provenance import own_code
 
 
-def call(code: str, sources: Sources | None, payload: bytes) -> Any:
+def call(code: str, sources: Sources | None, payload: bytes) -> object:
     """Run a pickled (function, arguments). It carries users' code with it, so workers need no shared disk."""
     if code != own_code():
         raise ExperimentError(

@@ -3,20 +3,35 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from experiments import ExperimentError
 from experiments.store.files import PARTIAL, write_whole
+from experiments.store.provenance import FORMAT_VERSION
+from experiments.values import Record
 
 MANIFEST, LOCK = "run.json", ".lock"
 REMEDY = "Choose another output_dir, or leave it out; nothing in it was changed."
 
 
+@dataclass(frozen=True)
+class Manifest(Record):
+    """What tells one run from another."""
+
+    code: str
+    seed: int
+    replications: int
+    target_mcse: float | None
+    studies: dict[str, list[str]]  # the names of each one's grid points
+    format_version: int = FORMAT_VERSION
+    finished: bool = False
+
+
 @contextmanager
-def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
+def claim(folder: Path, manifest: Manifest) -> Iterator[None]:
     """Hold `folder` for this run, if it is empty or holds a run that this one equals or extends.
 
     A finished run stays the folder's owner until `hand_over`, so a failed extension does not shut it out.
@@ -32,30 +47,25 @@ def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
         _check(folder, manifest)  # another run may have come and gone
         for draft in folder.rglob(f".*{PARTIAL}"):
             draft.unlink()
-        if not (folder / MANIFEST).exists() or not read_manifest(folder).get("finished"):
-            write_whole(folder / MANIFEST, json.dumps(manifest))
+        if not (folder / MANIFEST).exists() or not read_manifest(folder).finished:
+            write_whole(folder / MANIFEST, json.dumps(vars(manifest)))
         yield
     finally:
         lock.release()
 
 
-def hand_over(folder: Path, manifest: dict[str, Any]) -> None:
-    write_whole(folder / MANIFEST, json.dumps({**manifest, "finished": True}))
+def hand_over(folder: Path, manifest: Manifest) -> None:
+    write_whole(folder / MANIFEST, json.dumps({**vars(manifest), "finished": True}))
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     try:
-        manifest = json.loads((folder / MANIFEST).read_text())
+        return Manifest.read(json.loads((folder / MANIFEST).read_text()))
     except (OSError, ValueError):
-        manifest = None
-    if not isinstance(manifest, dict) or not {"code", "seed", "studies", "replications", "target_mcse"} <= set(
-        manifest
-    ):
-        raise ExperimentError(f"{folder} is not the folder of a run: it has no readable {MANIFEST}.")
-    return manifest
+        raise ExperimentError(f"{folder} is not the folder of a run: it has no readable {MANIFEST}.") from None
 
 
-def _check(folder: Path, new: dict[str, Any]) -> None:
+def _check(folder: Path, new: Manifest) -> None:
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -70,19 +80,19 @@ def _check(folder: Path, new: dict[str, Any]) -> None:
         raise ExperimentError(f"{folder} holds a different run: {difference}. {REMEDY}")
 
 
-def _difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
-    if old["code"] != new["code"]:
+def _difference(old: Manifest, new: Manifest) -> str | None:
+    if old.code != new.code:
         return "it was made by other code, plug-ins or library versions"
-    if old["seed"] != new["seed"]:
-        return f"its seed is {old['seed']}"
-    if old["replications"] > new["replications"]:
-        return f"it has {old['replications']:,} replications"
-    targets = old["target_mcse"], new["target_mcse"]
-    if targets[0] != targets[1] and (None in targets or targets[0] < targets[1]):
-        return f"its target_mcse is {targets[0]}"
-    for name, points in old["studies"].items():
-        if name not in new["studies"]:
+    if old.seed != new.seed:
+        return f"its seed is {old.seed}"
+    if old.replications > new.replications:
+        return f"it has {old.replications:,} replications"
+    finer = old.target_mcse and new.target_mcse and new.target_mcse < old.target_mcse
+    if old.target_mcse != new.target_mcse and not finer:
+        return f"its target_mcse is {old.target_mcse}"
+    for name, points in old.studies.items():
+        if name not in new.studies:
             return f"it has a study {name}"
-        if not set(points) <= set(new["studies"][name]):
+        if not set(points) <= set(new.studies[name]):
             return f"its study {name} has other grid values, models, methods, penalties or levels"
     return None

@@ -3,7 +3,6 @@
 import io
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,12 +21,6 @@ class Piece(NamedTuple):
     tally: Tally
 
 
-@dataclass
-class _Entry:
-    tally: Tally
-    spans: list[Span] = field(default_factory=list)
-
-
 class Ledger:
     """Memory holds one tally a cell, however many replications there are.
 
@@ -36,7 +29,8 @@ class Ledger:
 
     def __init__(self, folder: Path | None = None, code: str = "") -> None:
         self._folder, self._code = folder, code
-        self._entries: dict[str, _Entry] = {}
+        self.tallies: dict[str, Tally] = {}
+        self._spans: dict[str, list[Span]] = {}
         self._files: set[Path] = set()
         self.damaged: set[Path] = set()
 
@@ -51,10 +45,8 @@ class Ledger:
                 self.damaged.add(path)
                 continue
             for piece in pieces:
-                if any(
-                    first <= piece.span[0] and piece.span[1] <= last
-                    for first, last in self.missing(piece.key, wanted.get(piece.key, 0))
-                ):
+                gaps = self.missing(piece.key, wanted.get(piece.key, 0))
+                if any(first <= piece.span[0] and piece.span[1] <= last for first, last in gaps):
                     self._add(piece)
 
     def record(self, pieces: list[Piece]) -> None:
@@ -63,27 +55,22 @@ class Ledger:
             self._add(piece)
 
     def missing(self, key: str, replications: int) -> list[Span]:
-        done = self._entries[key].spans if key in self._entries else []
-        edges = [0, *(end for span in done for end in span), replications]
+        edges = [0, *(end for span in self._spans.get(key, ()) for end in span), replications]
         return [(first, last) for first, last in zip(edges[::2], edges[1::2], strict=True) if first < last]
-
-    def tally(self, key: str) -> Tally:
-        return self._entries[key].tally
 
     def merge_files(self) -> None:
         """Replace the checkpoints of a finished run by one file."""
-        pieces = [Piece(key, entry.spans[0], entry.tally) for key, entry in sorted(self._entries.items())]
-        assert all(len(entry.spans) == 1 for entry in self._entries.values())
+        pieces = [Piece(key, span, self.tallies[key]) for key, (span,) in sorted(self._spans.items())]
         earlier, self._files = self._files, set()
         self._write("merged", pieces)
         for path in earlier - self._files:
             path.unlink(missing_ok=True)
 
     def _add(self, piece: Piece) -> None:
-        if (entry := self._entries.get(piece.key)) is None:
-            self._entries[piece.key] = _Entry(piece.tally._replace(counts=piece.tally.counts.copy()), [piece.span])
-        else:
-            entry.tally, entry.spans = entry.tally.plus(piece.tally), list(_joined([*entry.spans, piece.span]))
+        key, span, tally = piece
+        # A sum is a new array, so the file that a piece was cut from is not kept in memory.
+        self.tallies[key] = tally.plus(self.tallies.get(key) or Tally(np.zeros_like(tally.counts)))
+        self._spans[key] = list(_joined([*self._spans.get(key, ()), span]))
 
     def _write(self, name: str, pieces: list[Piece]) -> None:
         if self._folder is None:

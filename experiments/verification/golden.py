@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from experiments.core.rates import bin_edges, histogram_quantile, wilson
+from experiments.core.rates import histogram_median, wilson
 from experiments.verification import rules
 from experiments.verification.rules import Finding, Row
 
@@ -25,15 +25,11 @@ def bounds(dataset: xr.Dataset) -> Iterator[Row]:
         yield rules.normal_statistic(last[name]).claim(f"Theorem 4, law of Z ({name}, {at})")
     for name in alternative:
         accepted = 1 - last[name]["difference_rejection_rate"]
-        yield rules.at_most(accepted, last[name]["replications"], 0).claim(
-            f"Theorem 4, divergence: stage two accepts ({name}, {at})"
-        )
+        yield rules.at_most(accepted, last[name], 0).claim(f"Theorem 4, divergence: stage two accepts ({name}, {at})")
     for name in null:
         yield _type1(last[name]).claim(f"Theorem 5, Type 1 rate ({name}, {at})")
     for name in alternative:
-        yield rules.at_most(1 - last[name]["power"], last[name]["replications"], 0).claim(
-            f"Theorem 5, Type 2 rate ({name}, {at})"
-        )
+        yield rules.at_most(1 - last[name]["power"], last[name], 0).claim(f"Theorem 5, Type 2 rate ({name}, {at})")
     stages = 2 - dataset["variance_rejection_rate"] - dataset["difference_rejection_rate"]
     excess = float((dataset["type2_rate"] - stages).max())
     yield Finding("at most 0", f"{excess:.4f}, in the worst cell", excess <= 1e-12).claim(
@@ -49,7 +45,7 @@ def bic_drift(dataset: xr.Dataset) -> Iterator[Row]:
         cell = dataset.sel(n=n).squeeze()
         # BIC adds (p - q) log(n) / 2 to the summed difference, and overfitting takes (p - q) / 2 away.
         predicted = (int(cell["k_a"]) - 1) * (np.log(n) - 1) / (2 * 0.6 * np.sqrt(n))
-        median, error = _median(cell, "statistic", np.inf)
+        median, error = _median(cell["statistic_counts"])
         finding = rules.near(median, error, predicted, 0.1 * predicted)
         yield finding.claim(
             f"BIC with unequal sizes: the bound is too slow to see, so the drift in Z is checked (n = {n})"
@@ -65,22 +61,19 @@ def controls(dataset: xr.Dataset) -> Iterator[Row]:
 
 
 def _type1(cell: xr.Dataset) -> Finding:
-    return rules.at_most(cell["type1_rate_worst"], cell["replications"], float(cell["alpha"]))
+    return rules.at_most(cell["type1_rate_worst"], cell, float(cell["alpha"]))
 
 
-def _median(cell: xr.Dataset, name: str, top: float, scale: np.ufunc = np.positive) -> tuple[float, float]:
-    counts = cell[f"{name}_counts"]
-    edges, total = scale(bin_edges(cell[counts.dims[0]].values, top)[1:-1]), int(counts.sum())
-    ranks = total / 2 + np.sqrt(total) * np.array([-1, 0, 1]) - int(counts[0])
-    low, median, high = (float(histogram_quantile(counts.values[1:-1], edges, rank)) for rank in ranks)
-    return median, (high - low) / 4
+def _median(counts: xr.DataArray, scale: np.ufunc = np.positive) -> tuple[float, float]:
+    """With its error. The outer bins have no end, so they are given no width."""
+    edges = np.pad(scale(counts[counts.dims[0]].values[1:]), 1, "edge")
+    median, error = histogram_median(counts.values, edges)
+    return float(median), float(error)
 
 
 def _growth(design: xr.Dataset) -> Finding:
-    ends = design.isel(n=[-5, -1])
-    (first, first_error), (last, last_error) = (
-        _median(ends.isel(n=end), "variance_statistic", np.inf, np.log) for end in (0, 1)
-    )
+    ends = design["variance_statistic_counts"].isel(n=[-5, -1])
+    (first, first_error), (last, last_error) = (_median(ends.isel(n=end), np.log) for end in (0, 1))
     span = float(np.log(ends["n"][1] / ends["n"][0]))
     binning = np.log(10) / 4 / np.sqrt(12)  # the error of placing a median within its bin
     error = np.linalg.norm([first_error, last_error, binning, binning])

@@ -8,6 +8,7 @@ from scipy import special
 
 from drmst import geometry
 from drmst.numerics.compiled import Array
+from experiments.studies.ratio_rule.figures import on_sphere
 from experiments.verification.rules import LEVEL, Finding, Row
 
 ROUNDING = 1e-9
@@ -16,12 +17,9 @@ ROUNDING = 1e-9
 def simulation(selection: xr.Dataset, calibration: xr.Dataset) -> Iterator[Row]:
     """Exact binomial tests of every simulated value, with Bonferroni's bound over them."""
     total = int(selection["replications"])
-    at_median = geometry.select_probability(
-        geometry.bisector(calibration["length"].values[:, None], calibration["angle"].values[:, None, None]),
-        calibration["angle"].values[:, None, None],
-        calibration["p_e"].values,
-        calibration["c1_star"].values,
-    )
+    angle, length, p_e, c1_star = (calibration[name].values for name in ("angle", "length", "p_e", "c1_star"))
+    angle = angle[:, None, None]
+    at_median = geometry.select_probability(geometry.bisector(length[:, None], angle), angle, p_e, c1_star)
     for name, count, rate, exact in (
         ("P(select A)", total, selection["p_select_a"].values, selection["p_select_a_exact"].values),
         ("P(W < simulated c1*)", int(calibration["replications"]), 0.5, at_median),
@@ -86,10 +84,7 @@ def calibration_claims(dataset: xr.Dataset) -> Iterator[Row]:
 
 
 def printed_numbers() -> Iterator[Row]:
-    longitude, latitude = np.meshgrid(np.linspace(0, np.pi, 181), np.linspace(0, np.pi / 2, 31))
-    sphere = np.stack(
-        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)], -1
-    )
+    sphere = on_sphere(*np.meshgrid(np.linspace(0, np.pi, 181), np.linspace(0, np.pi / 2, 31)))
     for c1, printed in ((1, (0.15, 0.3)), (1.1, (0.82, 0.95))):
         chance = geometry.select_probability(sphere, np.pi / 8, 40, c1)
         close = np.allclose((chance.min(), chance.max()), printed, 0, 0.05)  # 0.3 is printed to one decimal

@@ -1,11 +1,12 @@
 """Pass rules. A tolerance is Monte Carlo error, at a level shared among all checks, plus a stated allowance."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from scipy import special
 
+from drmst.numerics.compiled import Array
 from experiments.core.rates import bin_edges, wilson
 
 FALSE_ALARM = 1e-3  # the most that chance alone may fail a whole run
@@ -41,13 +42,13 @@ class Finding(NamedTuple):
         )
 
 
-def with_interval(value: float, low: Any, high: Any, digits: int = 4) -> str:
-    return f"{value:.{digits}f} ({float(low):.{digits}f} to {float(high):.{digits}f})"
+def with_interval(value: float, low: float, high: float, digits: int = 4) -> str:
+    return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
-def at_most(rate: Any, replications: Any, bound: float) -> Finding:
-    """Failed replications should be in `rate`, so that they cannot help it pass."""
-    rate, replications = float(rate), int(replications)
+def at_most(share: xr.DataArray, cell: xr.Dataset, bound: float) -> Finding:
+    """Failed replications should be in the rate, so that they cannot help it pass."""
+    rate, replications = float(share), int(cell["replications"])
     as_many = special.bdtrc(round(rate * replications) - 1, replications, bound + ALLOWANCE)
     return Finding(f"at most {bound:g}", with_interval(rate, *wilson(rate, replications)), as_many > LEVEL)
 
@@ -78,6 +79,6 @@ def uniform_stage_one(cell: xr.Dataset) -> Finding:
     )
 
 
-def _histogram_distance(cell: xr.Dataset, name: str, below: Any, law: str) -> Finding:
+def _histogram_distance(cell: xr.Dataset, name: str, below: Array, law: str) -> Finding:
     replications = int(cell["replications"])
     return small_distance(float(np.abs(cell[name].values.cumsum() / replications - below).max()), replications, law)

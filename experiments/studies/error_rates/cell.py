@@ -1,17 +1,17 @@
 """One cell of an error-rate study: draw, fit once, then run every method and penalty on those fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from drmst.core.status import EXPLANATIONS, NotBatchable, Status
 from drmst.inference.contrast import Contrast
 from drmst.inference.linking import make_contrast
-from drmst.inference.penalties import PENALTIES
-from drmst.numerics.compiled import Array
+from drmst.inference.outcome import Method
+from drmst.inference.penalties import PENALTIES, Penalty
 from drmst.results.comparison import Comparison, evaluate
 from experiments.core.streams import digest, generator
 from experiments.core.tally import FIRST_REPLICATIONS, AllFailed, Tally
@@ -25,12 +25,12 @@ TILE_REPLICATIONS = 2000
 
 
 class Variant(NamedTuple):
-    method: Any
-    penalty: Any
+    method: str | Method
+    penalty: Penalty
 
     @property
     def name(self) -> str:
-        return str(getattr(self.method, "title", self.method))
+        return self.method if isinstance(self.method, str) else self.method.title
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,7 @@ class ErrorCell:
     alphas: tuple[float, ...]
     stream: str
     analysis: str  # a digest of the pair, the test's tau, the variants and the levels
+    label: str  # its study and its place, for errors
     watched: bool = False  # the DGP is a user's, and may draw from elsewhere than its generator
 
     @cached_property
@@ -55,9 +56,6 @@ class ErrorCell:
     @property
     def block(self) -> int:
         return self.process.block
-
-    def pilot(self) -> "ErrorCell":
-        return replace(self, stream=digest(self.stream, "pilot"))
 
     def data(self, start: int, stop: int) -> Data:
         """Whole blocks are drawn, so a replication's data do not depend on which others are asked for."""
@@ -75,28 +73,23 @@ class ErrorCell:
             for name, column in parts[0].items()
         }
 
-    def contrast(self, data: Data) -> Contrast:
-        return make_contrast(*self.pair.fits(data), self.tau)
-
     def compare(self, contrast: Contrast, variant: Variant) -> Comparison:
-        waived = (
-            isinstance(variant.penalty, str)
-            and variant.penalty in PENALTIES
-            and PENALTIES[variant.penalty].waived_for_plain_losses
-        )
-        penalty = "auto" if waived and not contrast.has_scores else variant.penalty
+        named = PENALTIES.get(variant.penalty) if isinstance(variant.penalty, str) else None
+        penalty = "auto" if named and named.waived_for_plain_losses and not contrast.has_scores else variant.penalty
         return evaluate(contrast, variant.method, penalty, self.alphas[0])
 
     def simulate(self, start: int, stop: int) -> Tally:
-        counter = _Counter(self, empty_counts(len(self.variants), len(self.alphas)))
-        successes = counter.counts[:, layout(len(self.alphas))["statuses"].start + Status.OK]
+        counter = _Counter(self)
         with np.errstate(all="ignore"):
             for first, last in self._tiles(start, stop):
                 counter.draw_and_count(first, last)
-                if start == 0 and (last >= FIRST_REPLICATIONS or last == stop) and not successes.all():
-                    variant = int(successes.argmin())
-                    whose = f" (method {self.variants[variant].name})" if successes.any() else ""
-                    raise AllFailed(self.key, last, counter.failures[variant][1] + whose)
+                if start == 0 and (last >= FIRST_REPLICATIONS or last == stop) and not counter.successes.all():
+                    variant = int(counter.successes.argmin())
+                    whose = f" (method {self.variants[variant].name})" if counter.successes.any() else ""
+                    raise AllFailed(
+                        f"All of the first {last} replications failed in {self.label}. "
+                        f"The first error: {counter.failures[variant][1]}{whose}"
+                    )
         return Tally(counter.counts.ravel(), min(counter.failures.values(), default=None))
 
     def _tiles(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -110,8 +103,10 @@ class ErrorCell:
 class _Counter:
     """Counts a tile. If users' code raises, the tile is split until the exception is pinned to its replications."""
 
-    def __init__(self, cell: ErrorCell, counts: Array) -> None:
-        self.cell, self.counts = cell, counts
+    def __init__(self, cell: ErrorCell) -> None:
+        self.cell, self.counts = cell, empty_counts(len(cell.variants), len(cell.alphas))
+        self.statuses = self.counts[:, layout(len(cell.alphas))["statuses"]]  # views, which follow the counts
+        self.successes = self.statuses[:, Status.OK]
         self.failures: dict[int, tuple[int, str]] = {}  # the first for each variant
 
     def draw_and_count(self, start: int, stop: int) -> None:
@@ -131,7 +126,7 @@ class _Counter:
     def _count(self, data: Data, variants: list[int], start: int, stop: int) -> None:
         errors: dict[int, Exception] = {}
         try:
-            contrast = self.cell.contrast(data)
+            contrast = make_contrast(*self.cell.pair.fits(data), self.cell.tau)
         except Exception as error:
             errors = dict.fromkeys(variants, error)
         for v in [] if errors else variants:
@@ -159,7 +154,7 @@ class _Counter:
     def _record(self, error: Exception, variants: list[int], start: int, stop: int) -> None:
         if isinstance(error, MemoryError | StrayRandomness):  # no property of the replication
             raise error
-        self.counts[variants, layout(len(self.cell.alphas))["statuses"].start + Status.ERROR] += stop - start
+        self.statuses[variants, Status.ERROR] += stop - start
         for v in variants:
             self._note(v, start, f"{type(error).__name__}: {error}"[:500].encode(errors="backslashreplace").decode())
 

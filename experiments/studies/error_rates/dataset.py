@@ -1,60 +1,48 @@
 """The dataset of an error-rate study. docs/format.md describes it."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
 
 from drmst.core.status import Status
-from experiments.core.grid import storable
+from drmst.numerics.compiled import Array
+from experiments import ExperimentError
+from experiments.core.grid import Grid
 from experiments.core.rates import rate_mcse, wilson
-from experiments.core.tally import Tally
 from experiments.studies.error_rates.counts import BINS, GROUPS, REPAIRS, layout
-from experiments.studies.error_rates.risk import Gap
-
-if TYPE_CHECKING:
-    from experiments.studies.error_rates.study import ErrorRates
+from experiments.values import Value
 
 
 def error_dataset(
-    study: "ErrorRates", tallies: Sequence[Tally], replications: Sequence[int], gaps: Sequence[Gap]
+    grid: Grid, choices: Mapping[str, Sequence[Value]], stacked: Array, facts: Mapping[str, Sequence[Value]]
 ) -> xr.Dataset:
-    keys, shape = tuple(study.grid.axes), study.grid.shape
-
-    def by_cell(values: Any) -> xr.DataArray:
-        return xr.DataArray(np.reshape(values, shape), dims=keys)
-
-    stacked = np.reshape([tally.counts for tally in tallies], (*shape, len(study.variants), -1))
+    """From counts (cells, methods, penalties, ...), the labels in `choices`, and `facts` with one value a cell."""
+    # The grid's dimensions get their names last, when it is known that no result has one of them.
+    axes = {f"axis {place}": key for place, key in enumerate(grid.axes)}
+    stacked = stacked.reshape(*grid.shape, *stacked.shape[1:])
     counts = {
-        name: xr.DataArray(
-            stacked[..., place][..., study.variant_places, :], dims=(*keys, "method", "penalty", GROUPS[name])
-        )
-        for name, place in layout(len(study.alphas)).items()
+        name: xr.DataArray(stacked[..., place], dims=(*axes, "method", "penalty", GROUPS[name]))
+        for name, place in layout(len(choices["alpha"])).items()
     }
-    total, truth = by_cell(replications), by_cell([gap.truth for gap in gaps])
+    by_cell = {name: xr.DataArray(np.array(values).reshape(grid.shape), dims=[*axes]) for name, values in facts.items()}
     variables = {
-        **_rates(counts, total, truth),
-        "replications": total,
-        "risk_gap": by_cell([gap.value for gap in gaps]),
-        "risk_gap_mcse": by_cell([gap.error for gap in gaps]),
-        "truth": truth,
+        **_rates(counts, by_cell["replications"], by_cell["truth"]),
+        **by_cell,
         "failures": counts["statuses"].isel(status=slice(1, None)).rename(status="cause"),
         "short_samples": counts["short_samples"].max(("method", "penalty", "once")),
-        "first_failure": by_cell([tally.failure[0] if tally.failure else -1 for tally in tallies]),
-        "first_failure_message": by_cell([tally.failure[1] if tally.failure else "" for tally in tallies]),
         **{name: values for name, values in counts.items() if name == "repairs" or name.endswith("_counts")},
-        **{f"{key}_value": by_cell(values) for key, values in _hidden_settings(study).items()},
     }
     coordinates = {
-        "method": study.methods,
-        "penalty": study.penalties,
-        "alpha": list(study.alphas),
+        **{axis: grid.coordinates[key] for axis, key in axes.items()},
+        **choices,
         "cause": [status.name.lower() for status in Status if status],
         "repair": list(REPAIRS),
         **{dim: edges[:-1] for dim, edges in BINS.items()},
     }
-    return xr.Dataset(variables, {**study.grid.coordinates, **coordinates})
+    if clash := set(grid.axes) & {*variables, *coordinates}:
+        raise ExperimentError(f"The results have their own {clash.pop()!r}. Rename that argument of the DGP.")
+    return xr.Dataset(variables, coordinates).rename(axes)
 
 
 def _rates(counts: dict[str, xr.DataArray], total: xr.DataArray, truth: xr.DataArray) -> dict[str, xr.DataArray]:
@@ -86,21 +74,3 @@ def _rates(counts: dict[str, xr.DataArray], total: xr.DataArray, truth: xr.DataA
         # The rate itself counts no failure as an error, which is the best that they allow.
         rates[f"{name}_best"], rates[f"{name}_worst"] = rates[name], rates[name] + rates["p_failed"]
     return rates
-
-
-def _hidden_settings(study: "ErrorRates") -> dict[str, list[Any]]:
-    """The values of keys that were tied to a label or solved for, which no coordinate shows."""
-    labels, defaults = (
-        study.grid.coordinates,
-        {**study.source.defaults, **study.source.fixed, "pair": study.node["pair"]},
-    )
-    found = {}
-    for key in dict.fromkeys(key for settings in study.settings for key in settings):
-        values = [
-            settings.get(key, defaults.get(key, cell.tau))
-            for settings, cell in zip(study.settings, study.cells, strict=True)
-        ]
-        values = storable(values)
-        if key not in labels or (isinstance(labels[key][0], str) and not isinstance(values[0], str)):
-            found[key] = values
-    return found

@@ -1,30 +1,52 @@
 """Figures of an error-rate study. Each kind takes a dataset and its entry under `figures` in the config."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from scipy import special
 
+from drmst.core.messages import look_up, suggest
 from drmst.results.style import REFERENCE, literal
+from experiments import ExperimentError
+from experiments.core.grid import as_list
 from experiments.core.rates import bin_edges, histogram_quantile
-from experiments.reporting.figures import Drawn
-from experiments.reporting.lines import axis_label, draw_lines, lay_out, rate_curves
+from experiments.reporting.figures import Drawing, Drawn
+from experiments.reporting.lines import Roles, axis_label, draw_lines, lay_out, rate_curves
+from experiments.store.datasets import node_of
+from experiments.studies.error_rates.league import league
+from experiments.values import Tree, file_name, spelt_out
 
-Spec = Mapping[str, Any]
+Rate = Literal[
+    "type1_rate", "type2_rate", "power", "wrong_model_rate", "p_select_a", "p_select_b", "p_neither", "p_failed",
+    "variance_rejection_rate", "difference_rejection_rate",
+]  # fmt: skip
 BANDS = "Bands and bars are 95% Monte Carlo intervals."
+
+
+@dataclass(frozen=True)
+class Spec(Roles):
+    """An entry under `figures`."""
+
+    kind: str = "rates"
+    y: Rate = "type1_rate"
+    at: dict = field(default_factory=dict)  # some values of a dimension, to which it is narrowed
+    against: Literal["risk_gap"] | None = None
+    stage: Literal[1, 2] = 2
+    worst: bool | None = None
+    discrepancy: bool = False
 
 
 def rates(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     """The rate `y` against the dimension `x`, or against the risk gap along it if `against` is risk_gap."""
-    name = spec.get("y", "type1_rate")
-    layout = lay_out(dataset[name], spec)
-    curves, pooled = rate_curves(
-        dataset[name], dataset["replications"], layout, spec.get("worst", name == "type1_rate")
-    )
-    if against := spec.get("against"):
+    name, layout = spec.y, lay_out(dataset[spec.y], spec)
+    worst = name == "type1_rate" if spec.worst is None else spec.worst
+    curves, pooled = rate_curves(dataset[name], dataset["replications"], layout, worst)
+    if against := spec.against:
         curves["position"] = dataset[against].broadcast_like(dataset[name]).mean(layout.rest)
 
     def reference(axes: Axes) -> None:
@@ -42,13 +64,13 @@ def rates(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
 
 def levels(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     """The Type 1 or Type 2 rate at every nominal level. With `discrepancy`, the Type 1 rate less the level."""
-    name, discrepancy = spec.get("y", "type1_rate"), spec.get("discrepancy", False)
+    name, discrepancy = spec.y, spec.discrepancy
     counts = dataset["pvalue_a_counts"] + dataset["pvalue_b_counts"]
     rejected = (counts.cumsum("pvalue_bin") - counts).sel(pvalue_bin=slice(0, 0.2))
     events = rejected if name == "type1_rate" else counts.sum("pvalue_bin") - rejected
     rate = (events / dataset["replications"]).where(dataset[name].notnull().any("alpha"))
     layout = lay_out(rate, spec, "pvalue_bin")
-    curves, pooled = rate_curves(rate, dataset["replications"], layout, spec.get("worst", False))
+    curves, pooled = rate_curves(rate, dataset["replications"], layout, bool(spec.worst))
     if discrepancy:
         curves = curves - curves["pvalue_bin"]
 
@@ -57,16 +79,14 @@ def levels(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
             axes.axline((0, 0), slope=0 if discrepancy else 1, **REFERENCE)
 
     label = "Type 1 rate \u2212 nominal level" if discrepancy else _y_label(name, pooled)
-    caption = (
-        f"{axis_label(name)} {'less' if discrepancy else 'against'} the nominal "
-        f"level{f' ({pooled})' * bool(pooled)}. {BANDS}"
-    )
+    relation = "less" if discrepancy else "against"
+    caption = f"{axis_label(name)} {relation} the nominal level{f' ({pooled})' * bool(pooled)}. {BANDS}"
     return draw_lines(curves, layout, ("Nominal level", label), reference, caption, continuous=True)
 
 
 def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     """Quantiles of stage two's statistic, or with `stage: 1` of stage one's, against those of its limit law."""
-    first = spec.get("stage") == 1
+    first = spec.stage == 1
     dim = "pvalue_bin" if first else "statistic_bin"
     counts = dataset["variance_pvalue_counts" if first else "statistic_counts"].where(dataset["truth"] == "H0", 0)
     limit = np.linspace(0.25, 9, 36) if first else np.linspace(-2.8, 2.8, 29)
@@ -85,26 +105,71 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
         return special.chdtri(1, np.maximum(value, 1e-9)) if first else value
 
     curves = xr.Dataset({"value": quantile(0), "low": quantile(-1.96), "high": quantile(1.96)})
-    labels = (
-        ("Limit quantile, as a \u03c7\u00b2(1)", "Quantile of n\u03c3\u00b2, as a \u03c7\u00b2(1)")
-        if first
-        else ("Standard normal quantile", "Quantile of Z")
-    )
-    caption = (
-        "Q-Q plot of stage one's statistic under its null. Each value goes through its own weighted "
-        "chi-square law to the chi-square(1) scale."
-        if first
-        else "Q-Q plot of stage two's statistic under H0."
-    )
-    return draw_lines(
-        curves,
-        layout,
-        labels,
-        lambda axes: axes.axline((0, 0), slope=1, **REFERENCE),
-        f"{caption} {BANDS}",
-        continuous=True,
-    )
+    labels, caption = ("Standard normal quantile", "Quantile of Z"), "Q-Q plot of stage two's statistic under H0."
+    if first:
+        labels = "Limit quantile, as a \u03c7\u00b2(1)", "Quantile of n\u03c3\u00b2, as a \u03c7\u00b2(1)"
+        caption = (
+            "Q-Q plot of stage one's statistic under its null. Each value goes through its own weighted "
+            "chi-square law to the chi-square(1) scale."
+        )
+    diagonal = partial(Axes.axline, xy1=(0, 0), slope=1, **REFERENCE)
+    return draw_lines(curves, layout, labels, diagonal, f"{caption} {BANDS}", continuous=True)
 
 
 def _y_label(name: str, pooled: str) -> str:
     return f"{axis_label(name)}\n({literal(pooled)})" if pooled else axis_label(name)
+
+
+class Kind(NamedTuple):
+    """A kind of figure, with what it can show."""
+
+    draw: Callable[[xr.Dataset, Spec], Drawn | None]
+    dims: tuple[str, ...] = ("method", "penalty", "alpha")  # besides the grid's
+    rates: tuple[str, ...] = get_args(Rate)
+
+
+KINDS = {
+    "rates": Kind(rates),
+    "levels": Kind(levels, ("method", "penalty"), ("type1_rate", "type2_rate")),
+    "qq": Kind(qq, ("method", "penalty")),
+    "league": Kind(league),
+}
+DEFAULTS = {
+    "type1": Spec(y="type1_rate"),
+    "type2": Spec(y="type2_rate"),
+    "type1_by_level": Spec(kind="levels", y="type1_rate"),
+    "type2_by_level": Spec(kind="levels", y="type2_rate"),
+}
+UNCLEAR = {"select_a": Spec(y="p_select_a"), "select_b": Spec(y="p_select_b")}
+
+
+def check_figures(figures: Mapping[str, Tree], grid_keys: list[str]) -> None:
+    for name, node in figures.items():
+        key = "figures." + file_name(name, "A figure's name")
+        spec = Spec.read(node, key)
+        kind = look_up(KINDS, spec.kind, f"{key}.kind")
+        if spec.y not in kind.rates:
+            raise ExperimentError(f"{key}.y cannot be {spec.y!r} in kind {spec.kind}. {suggest(spec.y, kind.rates)}")
+        dims, roles = [*grid_keys, *kind.dims], list(filter(None, (spec.x, spec.hue, spec.col, spec.row)))
+        for dim in (*roles, *spec.at):
+            if dim not in dims or roles.count(dim) > 1:
+                raise ExperimentError(
+                    f"{key} must use each dimension once, and cannot use {dim!r} so. {suggest(dim, dims)}"
+                )
+
+
+def drawings(dataset: xr.Dataset) -> dict[str, Drawing]:
+    specs = {name: Spec.read(node) for name, node in (node_of(dataset)["figures"] or {}).items()}
+    specs = specs or DEFAULTS | (UNCLEAR if (dataset["truth"] == "unclear").any() else {})
+    return {name: partial(_narrowed, spec) for name, spec in specs.items()}
+
+
+def _narrowed(spec: Spec, dataset: xr.Dataset) -> Drawn | None:
+    """Values of `at` that the run left out are passed over."""
+    for dim, wanted in spec.at.items():
+        values = list(map(spelt_out, as_list(wanted)))
+        if (kept := np.flatnonzero([label in values for label in dataset[dim].values.tolist()])).size:
+            dataset = dataset.isel({dim: kept})
+    drawn = KINDS[spec.kind].draw(dataset, spec)
+    shown = "; ".join(f"{dim} = {', '.join(map(str, dataset[dim].values.tolist()))}" for dim in spec.at)
+    return drawn and Drawn(drawn.figure, f"{drawn.caption} At {shown}." if shown else drawn.caption)

@@ -1,18 +1,16 @@
 """Every method's level beside its power."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from drmst.results.style import COLOURS, REFERENCE, literal, panels
 from experiments.core.rates import rate_mcse
 from experiments.reporting.figures import Drawn, add_legend
+from experiments.reporting.lines import Roles
 from experiments.studies.error_rates.performance import entrants, grid_dims, size_adjusted_power
 
 
-def league(dataset: xr.Dataset, spec: Mapping[str, Any]) -> Drawn | None:
+def league(dataset: xr.Dataset, spec: Roles) -> Drawn | None:
     dataset = dataset.isel(alpha=0)
     adjusted, short, cells = size_adjusted_power(dataset), dataset["short_samples"] > 0, grid_dims(dataset)
     figure, grid = panels(1, 2, 0.45 * len(entrants(dataset)) + 0.6, sharey=True, width_ratios=[1.6, 1])
@@ -40,10 +38,5 @@ def league(dataset: xr.Dataset, spec: Mapping[str, Any]) -> Drawn | None:
     power.grid(axis="x", linewidth=0.4)
     add_legend(figure)
     error = float(rate_mcse(dataset["alpha"], dataset["replications"].min()))
-    return Drawn(
-        figure,
-        (
-            "Level and power of each method. The dashed line is the nominal level, at which a point's Monte "
-            f"Carlo error is {error:.4f}."
-        ),
-    )
+    caption = "Level and power of each method. The dashed line is the nominal level, at which a point's"
+    return Drawn(figure, f"{caption} Monte Carlo error is {error:.4f}.")

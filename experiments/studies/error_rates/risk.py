@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from experiments import ExperimentError
 from experiments.core.streams import digest, generator
 from experiments.dgps.base import Data, Process
 from experiments.plugins.designs import Pair
-from experiments.values import Range
+from experiments.values import Range, Tree
 
 ZERO_GAP = 1e-10  # H0 holds where a known gap is no larger
 SOLVE = re.compile(r"solve\s*([-+]\s*\d*\.?\d+)?")
@@ -34,20 +34,19 @@ class Gap(NamedTuple):
         return ("A" if self.value < 0 else "B") if abs(self.value) > CLEAR_GAP * self.error else "unclear"
 
 
-def solve_offset(value: Any) -> float | None:
+def solve_offset(value: Tree) -> float | None:
     """For "solve" or "solve+0.2", what to add to the value at which the gap is zero."""
     match = SOLVE.fullmatch(value) if isinstance(value, str) else None
     return float((match[1] or "0").replace(" ", "")) if match else None
 
 
-def solve(gap: Callable[[float], float | None], key: str, annotation: Any) -> float:
+def solve(gap: Callable[[float], float | None], key: str, bounds: Range) -> float:
     """The value nearest to zero, on the positive side if there is one, that makes the gap zero."""
     from scipy.optimize import brentq
 
-    limits = next((part for part in get_args(annotation) if isinstance(part, Range)), Range(-np.inf, np.inf))
     for sign in (1, -1):
         previous = None
-        for value in np.clip(sign * np.r_[0, 2.0 ** np.arange(-2, 7)], limits.low, limits.high):
+        for value in np.clip(sign * np.r_[0, 2.0 ** np.arange(-2, 7)], bounds.low, bounds.high):
             if (here := gap(float(value))) is None:
                 raise ExperimentError(
                     f"Cannot solve for grid.{key}: this DGP and pair have no known risk gap. Give values."

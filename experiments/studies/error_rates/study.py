@@ -1,68 +1,64 @@
 """Error rates of model selection tests, over a grid of DGP settings."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import Any, TypeVar
 
 import numpy as np
+import xarray as xr
 
 from drmst.core.messages import look_up, suggest
+from drmst.core.status import ComparisonError
+from drmst.inference.linking import make_contrast
 from drmst.inference.methods import METHODS, takes_penalty
 from drmst.inference.penalties import PENALTIES
+from drmst.results.refusals import refuse_failure
 from experiments import ExperimentError
-from experiments.core.grid import Grid, as_list, distinct
+from experiments.core.grid import Grid, Point, as_list, distinct, storable
 from experiments.core.rates import wilson
 from experiments.core.streams import BLOCK_MULTIPLE, digest
 from experiments.core.tally import Map, Tally
-from experiments.plugins.analyses import OwnPenalty, own_method
+from experiments.plugins.analyses import OwnPenalty, one_replication, own_method
 from experiments.plugins.designs import Source, make_pair
 from experiments.plugins.loading import build, is_plugin
 from experiments.plugins.randomness import StrayRandomness, check_draws
+from experiments.store.datasets import as_netcdf
 from experiments.studies.base import Study
 from experiments.studies.error_rates.cell import ErrorCell, Variant
-from experiments.studies.error_rates.counts import GROUPS, empty_counts, layout
+from experiments.studies.error_rates.counts import empty_counts, layout
+from experiments.studies.error_rates.dataset import error_dataset
+from experiments.studies.error_rates.figures import check_figures
+from experiments.studies.error_rates.findings import findings
 from experiments.studies.error_rates.risk import Gap, estimate_gap, solve, solve_offset
-from experiments.values import Lags, Level, check
+from experiments.values import Lags, Level, Tree, Value, check, limits
 
-if TYPE_CHECKING:
-    import xarray as xr
-
+Own = TypeVar("Own")
 REHEARSED_CELLS = 500  # the most in which a user's DGP is tried before the run
-RESERVED = {
-    *GROUPS,
-    *GROUPS.values(),
-    "method",
-    "penalty",
-    "cause",
-    "failures",
-    "power",
-    "replications",
-    "risk_gap",
-    "truth",
-}
 
 
 class ErrorRates(Study):
     cells: Sequence[ErrorCell]
+    findings = staticmethod(findings)
+    has_models = can_replay = True
 
-    def __init__(self, name: str, node: Mapping[str, Any], seed: int) -> None:
-        super().__init__(name, node, seed)
+    def __post_init__(self) -> None:
+        node = self.node
+        check_figures(node["figures"] or {}, list(node["grid"]))
         self.source = Source(node["dgp"])
         self.pairs = {label: make_pair(pair) for label, pair in node["pairs"].items()}
-        self.alphas = tuple(distinct("alpha", [check("alpha", level, Level) for level in as_list(node["alpha"])]))
-        methods, penalties = (
-            _choices(node["methods"], "method", METHODS),
-            _choices(node["penalties"], "penalty", PENALTIES),
-        )
-        self.methods, self.penalties = list(methods), list(penalties)
+        self.alphas = tuple(check("alpha", level, Level) for level in node["alpha"])
+        methods = _choices(node["methods"], "method", METHODS, own_method)
+        penalties = _choices(node["penalties"], "penalty", PENALTIES, lambda function, name: OwnPenalty(function))
+        self.choices = {"method": list(methods), "penalty": list(penalties), "alpha": distinct("alpha", [*self.alphas])}
         # A method that takes no penalty is run once, and its counts serve for every penalty.
-        wanted = [_variant(method, penalty) for method in methods.values() for penalty in penalties.values()]
+        crossed = product(methods.values(), penalties.values())
+        wanted = [Variant(method, penalty if takes_penalty(method) else "auto") for method, penalty in crossed]
         self.variants = tuple(dict.fromkeys(wanted))
         self.variant_places = np.reshape([self.variants.index(variant) for variant in wanted], (len(methods), -1))
         self.grid = Grid(node["grid"], self._check, len(wanted))
-        if clash := RESERVED & set(self.grid.axes):
-            raise ExperimentError(f"The results have their own {clash.pop()!r}. Rename that argument of the DGP.")
         if self.source.gap and len({settings.get("pair") for settings in self.grid}) > 1:
             raise ExperimentError("dgp.risk_gap is the gap of one pair. Give each pair a study of its own.")
         self._held = {key: self.source.check(key, value, "solve_at") for key, value in node["solve_at"].items()}
@@ -71,33 +67,30 @@ class ErrorRates(Study):
             lambda pair, tau: digest(node["pairs"][pair], tau, node["methods"], node["penalties"], self.alphas)
         )
         self.settings = [self._resolve(settings) for settings in self.grid]
-        self.cells = [self._cell(settings) for settings in self.settings]
+        self.cells = list(map(self._cell, self.settings, self.grid.descriptions()))
         self._known_gaps = [cell.process.risk_gap(cell.pair.models) for cell in self.cells]
 
     def points(self) -> list[str]:
         return [cell.key for cell in self.cells]
 
     def rehearse(self) -> None:
-        from experiments.store.datasets import as_netcdf
-        from experiments.studies.error_rates.dataset import error_dataset
-
         count = len(self.cells)
         nothing = Tally(empty_counts(len(self.variants), len(self.alphas)).ravel())
+        dataset = self._dataset([nothing] * count, [1] * count, [Gap(0.0)] * count)
         try:
-            as_netcdf(error_dataset(self, [nothing] * count, [1] * count, [Gap(0.0)] * count))
+            as_netcdf(dataset)
         except (ValueError, TypeError) as error:
             raise ExperimentError(
                 f"The results of study {self.name} could not be stored: {error}. Rename that grid key or label."
             ) from None
-        for place in range(0, count, math.ceil(count / REHEARSED_CELLS)):
-            if (cell := self.cells[place]).watched:
-                try:
-                    check_draws(cell.process, cell.stream)
-                except StrayRandomness as error:
-                    raise ExperimentError(f"In study {self.name}, at {self.describe(place)}: {error}") from None
+        for cell in self.cells[:: math.ceil(count / REHEARSED_CELLS)] if is_plugin(self.source.name) else ():
+            try:
+                check_draws(cell.process, cell.stream)
+            except StrayRandomness as error:
+                raise ExperimentError(f"In {cell.label}: {error}") from None
 
     def pilot(self) -> Sequence[ErrorCell]:
-        return [cell.pilot() for cell in self.cells]
+        return [replace(cell, stream=digest(cell.stream, "pilot")) for cell in self.cells]
 
     def needed(self, target_mcse: float, pilots: Sequence[Tally], replications: int) -> list[int]:
         """The number is fixed by a pilot that is then discarded, so it cannot bias the rates."""
@@ -114,10 +107,20 @@ class ErrorRates(Study):
             needs.append(BLOCK_MULTIPLE * math.ceil(variance / target_mcse**2 / BLOCK_MULTIPLE))
         return needs
 
-    def dataset(self, tallies: Sequence[Tally], replications: Sequence[int], parallel_map: Map) -> "xr.Dataset":
-        from experiments.studies.error_rates.dataset import error_dataset
+    def dataset(self, tallies: Sequence[Tally], replications: Sequence[int], parallel_map: Map) -> xr.Dataset:
+        return self._dataset(tallies, replications, self.gaps(parallel_map))
 
-        return error_dataset(self, tallies, replications, self.gaps(parallel_map))
+    def replay(self, cell: int, replication: int) -> None:
+        one = self.cells[cell]
+        a, b = (one_replication(fit, 0) for fit in one.pair.fits(one.data(replication, replication + 1)))
+        contrast = make_contrast(a, b, one.tau)
+        for variant in one.variants:
+            result = one.compare(contrast, variant)
+            try:
+                refuse_failure(result)
+                print(f"\n{result.summary()}")
+            except ComparisonError as error:
+                print(f"\nIt fails under {result.method}: {error}")
 
     def gaps(self, parallel_map: Map) -> list[Gap]:
         known = self._known_gaps
@@ -127,14 +130,37 @@ class ErrorRates(Study):
         estimates = iter(parallel_map(estimate_gap, unknown))
         return [next(estimates) if gap is None else Gap(gap) for gap in known]
 
-    def _check(self, key: str, value: Any) -> Any:
+    def _dataset(self, tallies: Sequence[Tally], replications: Sequence[int], gaps: Sequence[Gap]) -> xr.Dataset:
+        counts = np.reshape([tally.counts for tally in tallies], (len(tallies), len(self.variants), -1))
+        first, message = zip(*(tally.failure or (-1, "") for tally in tallies), strict=True)
+        facts: dict[str, Sequence[Value]] = {
+            "replications": replications,
+            "risk_gap": [gap.value for gap in gaps],
+            "risk_gap_mcse": [gap.error for gap in gaps],
+            "truth": [gap.truth for gap in gaps],
+            "first_failure": first,
+            "first_failure_message": message,
+        }
+        return error_dataset(self.grid, self.choices, counts[:, self.variant_places], facts | dict(self._hidden()))
+
+    def _hidden(self) -> Iterator[tuple[str, Sequence[Value]]]:
+        """The values of keys that were tied to a label or solved for, which no coordinate shows."""
+        labels = self.grid.coordinates
+        defaults = {**self.source.defaults, **self.source.fixed, "pair": self.node["pair"]}
+        for key in dict.fromkeys(key for settings in self.settings for key in settings):
+            points = zip(self.settings, self.cells, strict=True)
+            values = storable([settings.get(key, defaults.get(key, cell.tau)) for settings, cell in points])
+            if key not in labels or (isinstance(labels[key][0], str) and not isinstance(values[0], str)):
+                yield f"{key}_value", values
+
+    def _check(self, key: str, value: Any) -> Value:
         if key == "pair":
             return value  # looked up when the config was resolved
         if key == "test_tau":
             return value if value == "auto" else check("grid.test_tau", value, Lags)
         return value if solve_offset(value) is not None and key in self.source.types else self.source.check(key, value)
 
-    def _resolve(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def _resolve(self, settings: Point) -> Point:
         """With a number in place of any "solve"."""
         offsets = {key: offset for key, value in settings.items() if (offset := solve_offset(value)) is not None}
         if len(offsets) > 1:
@@ -146,23 +172,26 @@ class ErrorRates(Study):
             settings[key] = self.source.check(key, self._solve(key, tuple(others.items())) + offset)
         return settings
 
-    def _solve_uncached(self, key: str, others: tuple[tuple[str, Any], ...]) -> float:
+    def _solve_uncached(self, key: str, others: tuple[tuple[str, Value], ...]) -> float:
         settings = dict(others)
         models = self.pairs[settings.pop("pair", self.node["pair"])].models
         return solve(
-            lambda value: self.source.at({**settings, key: value}).risk_gap(models), key, self.source.types[key]
+            lambda value: self.source.at({**settings, key: value}).risk_gap(models), key, limits(self.source.types[key])
         )
 
-    def _cell(self, settings: dict[str, Any]) -> ErrorCell:
+    def _cell(self, settings: Mapping[str, Any], place: str) -> ErrorCell:
         own = {key: value for key, value in settings.items() if key not in ("pair", "test_tau")}
         process, pair = self.source.at(own), settings.get("pair", self.node["pair"])
         tau = settings.get("test_tau", process.tau)
         stream = digest(self.seed, *self.source.identity(own))
         analysis, watched = self._analysis(pair, tau), is_plugin(self.source.name)
-        return ErrorCell(process, self.pairs[pair], tau, self.variants, self.alphas, stream, analysis, watched)
+        label = f"study {self.name}, at {place}"
+        return ErrorCell(process, self.pairs[pair], tau, self.variants, self.alphas, stream, analysis, label, watched)
 
 
-def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, Any]:
+def _choices(
+    entries: Tree, what: str, built_in: Collection[str], adapt: Callable[[Callable, str], Own]
+) -> dict[str, str | Own]:
     """By name: a built-in's name, or the user's function made ready for batches."""
     found = []
     for entry in as_list(entries):
@@ -171,13 +200,9 @@ def _choices(entries: Any, what: str, built_in: Mapping[str, Any]) -> dict[str, 
                 raise ExperimentError(f"A {what} of your own needs a _target_. {suggest(entry.get('name'), built_in)}")
             name = str(entry.get("name", entry["_target_"].rpartition(".")[2]))
             function = build({key: value for key, value in entry.items() if key != "name"})
-            found.append((name, own_method(function, name) if what == "method" else OwnPenalty(function)))
+            found.append((name, adapt(function, name)))
         else:
-            look_up({"auto": None, **built_in}, entry, what)
+            look_up(dict.fromkeys(["auto", *built_in]), entry, what)
             found.append((entry, entry))
     distinct(f"The {what} list", [name for name, _ in found])
     return dict(found)
-
-
-def _variant(method: Any, penalty: Any) -> Variant:
-    return Variant(method, penalty if takes_penalty(method) else "auto")

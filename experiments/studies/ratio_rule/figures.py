@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.figure import Figure
 
 from drmst import geometry
+from drmst.numerics.compiled import Array
 from drmst.results.style import COLOURS, REFERENCE, panels, series_style
 from experiments.core.rates import wilson
 from experiments.reporting.figures import Drawing, Drawn, add_legend, setting_text
@@ -17,19 +18,31 @@ GAP = "Discrepancy gap"
 USUAL = {"angle": np.pi / 4, "length": 4.0, "p_e": 20, "c1": 1.05}
 
 
-def _nearest(dataset: xr.Dataset, key: str, wanted: Sequence[float] | None) -> list[Any]:
+def _nearest(dataset: xr.Dataset, key: str, wanted: Sequence[float] | None) -> list[float]:
     values = dataset[key].values
     if wanted is None:
         wanted = values[np.linspace(0, len(values) - 1, min(len(values), 6)).round().astype(int)].tolist()
     return list(dict.fromkeys(values[np.abs(values - value).argmin()].item() for value in wanted))
 
 
+def _held(dataset: xr.Dataset, **wanted: float) -> dict[str, float]:
+    return {key: _nearest(dataset, key, [value])[0] for key, value in wanted.items()}
+
+
+def _entitle(figure: Figure, held: dict[str, float]) -> None:
+    figure.suptitle(", ".join(setting_text(*item) for item in held.items()), fontsize=9)
+    add_legend(figure)
+
+
+def on_sphere(longitude: Array, latitude: Array) -> Array:
+    """Unit vectors, on a last axis."""
+    return np.stack([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)], -1)
+
+
 def against_gap(
     claim: str, hue: str | None, col: str, columns: Sequence[float], dataset: xr.Dataset, **held: float
 ) -> Drawn:
-    fixed = {
-        key: _nearest(dataset, key, [value])[0] for key, value in {**USUAL, **held}.items() if key not in (hue, col)
-    }
+    fixed = _held(dataset, **{key: value for key, value in (USUAL | held).items() if key not in (hue, col)})
     columns, hues = _nearest(dataset, col, columns), _nearest(dataset, hue, None) if hue else [None]
     figure, grid = panels(1, len(columns), 2.6, sharey=True)
     for axes, column in zip(grid[0], columns, strict=True):
@@ -37,43 +50,24 @@ def against_gap(
             points = dataset.sel({**fixed, col: column, **({hue: value} if hue else {})})
             gap, rate = points["discrepancy_gap"].values, points["p_select_a"].values
             errors = np.abs(np.subtract(wilson(rate, int(dataset["replications"])), rate))
-            label = setting_text(hue, value) if hue else "simulated"
-            axes.errorbar(
-                gap,
-                rate,
-                errors,
-                linestyle="",
-                markersize=3,
-                elinewidth=0.6,
-                label=label,
-                **series_style(place, len(hues)),
-            )
+            label = setting_text(hue, value) if hue and value is not None else "simulated"
+            look = series_style(place, len(hues))
+            axes.errorbar(gap, rate, errors, linestyle="", markersize=3, elinewidth=0.6, label=label, **look)
             axes.plot(gap, points["p_select_a_exact"], ".", color="black", markersize=1.2, zorder=3, label="exact")
         axes.axvline(0, **REFERENCE)
         axes.axhline(0.5, **REFERENCE)
         axes.set(title=setting_text(col, column), xlabel=GAP, ylim=(-0.02, 1.02))
     grid[0, 0].set_ylabel("P(select A)")
-    figure.suptitle(", ".join(setting_text(*item) for item in fixed.items()), fontsize=9)
-    add_legend(figure)
+    _entitle(figure, fixed)
     return Drawn(
         figure, f"{claim} Each point is one mean, with its 95% Monte Carlo interval; a negative gap favours A."
     )
 
 
 def least_favourable(dataset: xr.Dataset) -> Drawn:
-    angle, length, p_e = (
-        _nearest(dataset, key, [value])[0] for key, value in (("angle", np.pi / 4), ("length", 2.8), ("p_e", 10))
-    )
-    c1 = _nearest(dataset, "c1", [float(geometry.calibrate(length, angle, p_e))])[0]
-
-    def on_sphere(longitude: Any, latitude: Any) -> Any:
-        return length * np.stack(
-            np.broadcast_arrays(
-                np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
-            ),
-            -1,
-        )
-
+    held = _held(dataset, angle=np.pi / 4, length=2.8, p_e=10)
+    held |= _held(dataset, c1=float(geometry.calibrate(held["length"], held["angle"], held["p_e"])))
+    angle, length, p_e, c1 = held.values()
     figure, grid = panels(1, 2, 2.9, width_ratios=[1.35, 1])
     figure.set_figwidth(8)
     sphere, path = grid[0]
@@ -81,33 +75,19 @@ def least_favourable(dataset: xr.Dataset) -> Drawn:
     longitude, latitude = np.meshgrid(
         angle / 2 + np.linspace(-np.pi / 2 - 0.3, np.pi / 2 - 0.3, 61), np.linspace(0, np.pi / 2, 31)
     )
-    shading: dict[str, Any] = {"cmap": "cividis", "vmin": 0, "vmax": 1}
-    chance = geometry.select_probability(on_sphere(longitude, latitude), angle, p_e, c1)
+    shading = {"cmap": "cividis", "vmin": 0, "vmax": 1}
+    chance = geometry.select_probability(length * on_sphere(longitude, latitude), angle, p_e, c1)
     bands = sphere.contourf(np.degrees(longitude), np.degrees(latitude), chance, np.linspace(0, 1, 21), **shading)
-    points = dataset.sel(angle=angle, length=length, p_e=p_e, c1=c1)
+    points = dataset.sel(held)
     x, y, z = points["mean"].values.T
     turn = (np.arctan2(y, x) - longitude.min()) % np.pi + longitude.min()
-    sphere.scatter(
-        np.degrees(turn),
-        np.degrees(np.arctan2(np.abs(z), np.hypot(x, y))),
-        14,
-        points["p_select_a"],
-        edgecolors="white",
-        linewidths=0.5,
-        label="simulated means",
-        **shading,
-    )
+    across, up = np.degrees([turn, np.arctan2(np.abs(z), np.hypot(x, y))])
+    dots = {"edgecolors": "white", "linewidths": 0.5, "label": "simulated means"}
+    sphere.scatter(across, up, 14, points["p_select_a"], **dots, **shading)
     equal = np.linspace(angle / 2 - np.pi / 2, angle / 2, 400)
     rise = np.arctan(np.sqrt(np.maximum(np.sin(equal - angle) ** 2 - np.sin(equal) ** 2, 0)))
-    along = geometry.select_probability(on_sphere(equal, rise), angle, p_e, c1)
-    star: dict[str, Any] = {
-        "marker": "*",
-        "markersize": 11,
-        "color": COLOURS[1],
-        "linestyle": "",
-        "clip_on": False,
-        "zorder": 5,
-    }
+    along = geometry.select_probability(length * on_sphere(equal, rise), angle, p_e, c1)
+    star = {"marker": "*", "markersize": 11, "color": COLOURS[1], "linestyle": "", "clip_on": False, "zorder": 5}
     for axes, height in ((sphere, np.degrees(rise)), (path, along)):
         axes.plot(np.degrees(equal), height, color="black", label="both models fit equally")
         axes.plot(np.degrees(equal[along.argmin()]), height[along.argmin()], label="least favourable point", **star)
@@ -116,17 +96,12 @@ def least_favourable(dataset: xr.Dataset) -> Drawn:
     sphere.set_ylabel("Latitude (degrees)")
     path.set_ylabel("Exact P(select A) where the fit is equal")
     figure.colorbar(bands, ax=sphere, label="P(select A)", ticks=np.linspace(0, 1, 5))
-    figure.suptitle(
-        ", ".join(map(setting_text, ("angle", "length", "p_e", "c1"), (angle, length, p_e, c1))), fontsize=9
+    _entitle(figure, held)
+    caption = (
+        "Where the least favourable point lies. Shading is exact and dots are simulated. Among means with "
+        "equal fit, A is least often selected half way between the models."
     )
-    add_legend(figure)
-    return Drawn(
-        figure,
-        (
-            "Where the least favourable point lies. Shading is exact and dots are simulated. Among means with "
-            "equal fit, A is least often selected half way between the models."
-        ),
-    )
+    return Drawn(figure, caption)
 
 
 def against_length(
@@ -138,14 +113,8 @@ def against_length(
         {"value": shown["c1_star_exact"], "low": shown["c1_star"] - margin, "high": shown["c1_star"] + margin}
     )
     caption = f"{claim} Lines are exact; bands are the simulated value's 95% Monte Carlo interval."
-    return draw_lines(
-        curves,
-        Layout("length", hue, col, None, [], []),
-        ("Length of the mean", "$c_1^*$"),
-        lambda axes: None,
-        caption,
-        continuous=True,
-    )
+    labels = "Length of the mean", "$c_1^*$"
+    return draw_lines(curves, Layout("length", hue, col), labels, lambda axes: None, caption, continuous=True)
 
 
 SELECTION: dict[str, Drawing] = {

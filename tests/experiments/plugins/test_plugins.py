@@ -155,7 +155,7 @@ def test_typed_settings_replace_those_of_a_users_files(tmp_path):
         (tmp_path / f"{name}.yaml").write_text(text)
 
     def study(*settings, name="error_rates"):
-        return resolve(settings, Catalogue([tmp_path])).config["studies"][name]
+        return resolve(settings, Catalogue([tmp_path])).config.studies[name]
 
     node = study("+sweep=one", "dgp=logistic", "pair=same", "grid.n=50,60", "penalty=half")
     assert node["dgp"]["_target_"].endswith("Logistic")

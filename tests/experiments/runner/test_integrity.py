@@ -9,8 +9,8 @@ import pytest
 from running import NO_FIGURES, load, run, start
 
 from experiments.cli import main
-from experiments.reporting import drawings as figures
 from experiments.store import datasets
+from experiments.studies.error_rates import figures
 
 MODULE = """
 import random
@@ -84,7 +84,7 @@ def test_q_q_plots_of_small_runs_are_drawn(tmp_path, replications):
 
 
 def test_a_figure_that_fails_costs_no_other_output(tmp_path, monkeypatch, capsys):
-    monkeypatch.setitem(figures.KINDS, "qq", lambda dataset, spec: 1 / 0)
+    monkeypatch.setitem(figures.KINDS, "qq", figures.Kind(lambda dataset, spec: 1 / 0))
     settings = "grid.n=50", "replications=20", "n_jobs=1", "figures={bad:{kind:qq},good:{y:p_neither}}"
     assert main(["run", f"output_dir={tmp_path}", *settings]) == 0
     note = "Figure bad of study error_rates could not be drawn: division by zero"
