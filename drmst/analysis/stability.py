@@ -13,6 +13,7 @@ from drmst.core.messages import some
 from drmst.core.status import ComparisonError, Status
 from drmst.inference.linking import check_tau, make_contrast
 from drmst.models.model import refit
+from drmst.numerics.compiled import Numbers
 from drmst.results.comparison import Comparison, evaluate
 from drmst.results.refusals import refuse_all_but_one_comparison, refuse_failure, refuse_too_few_rows
 
@@ -225,7 +226,7 @@ def _first_rows(fit: Fit, size: int) -> Fit:
 
 def _checks(result: Comparison) -> dict[str, float]:
     found, sound = result.diagnostics, result.status == Status.OK
-    row = {"difference": result.contrast.mean, "autocorrelation": found.autocorrelation}
+    row: dict[str, Numbers | None] = {"difference": result.contrast.mean, "autocorrelation": found.autocorrelation}
     row |= {"eigenvalue_scores": found.score_min_eigenvalue, "condition_scores": found.score_condition}
     for letter, checks in (("a", found.a), ("b", found.b)):
         figures = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:.*)?)?")
 
 
-def is_pandas(value: Any, *kinds: str) -> bool:
+def is_pandas(value: object, *kinds: str) -> bool:
     """Without importing pandas: if nobody has, the value is not one of its objects."""
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, tuple(getattr(pandas, kind) for kind in kinds))
@@ -54,23 +54,23 @@ def as_times(values: pd.Index) -> pd.Index | None:
     return None
 
 
-def _time_level(index: Any) -> tuple[int, pd.Index] | None:
+def _time_level(index: pd.Index | Array | None) -> tuple[int, pd.Index] | None:
     """The one level that holds times, and its distinct values if there are other levels."""
     if not is_pandas(index, "Index"):
         return None
-    levels = index.levels if is_pandas(index, "MultiIndex") else [index]
+    levels = getattr(index, "levels", [index])
     found = [(place, times) for place, level in enumerate(levels) if (times := as_times(level)) is not None]
     return found[0] if len(found) == 1 else None
 
 
-def is_time_index(index: Any) -> bool:
+def is_time_index(index: pd.Index | Array | None) -> bool:
     """Dates, alone or as one level of a panel's index."""
     return _time_level(index) is not None
 
 
-def times_and_units(index: Any) -> tuple[pd.Index | None, Array | None]:
+def times_and_units(index: pd.Index | Array | None) -> tuple[pd.Index | None, Array | None]:
     """Each row's time, and in a panel that is indexed by unit and date, a code for its unit."""
-    if (found := _time_level(index)) is None:
+    if index is None or isinstance(index, np.ndarray) or (found := _time_level(index)) is None:
         return None, None
     place, times = found
     if is_pandas(index, "MultiIndex"):
@@ -80,7 +80,7 @@ def times_and_units(index: Any) -> tuple[pd.Index | None, Array | None]:
     return times, index.droplevel(place).factorize(sort=True)[0] if index.nlevels > 1 else None
 
 
-def time_order(index: Any) -> Array | None:
+def time_order(index: pd.Index | Array | None) -> Array | None:
     """Positions in order of unit and then of time, if the index has dates and is not in that order."""
     return order_of(*times_and_units(index))
 

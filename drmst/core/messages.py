@@ -1,15 +1,23 @@
 """Phrases that error messages share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
 
 from drmst.core.status import ComparisonError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from drmst.numerics.compiled import Array
 
 Value = TypeVar("Value")
 
 
-def suggest(name: Any, choices: Iterable[Any]) -> str:
+def suggest(name: object, choices: Iterable[object]) -> str:
     """'Did you mean ...?', followed by the choices if they are few."""
     names = [str(choice) for choice in choices]
     folded = {choice.lower(): choice for choice in names}
@@ -18,22 +26,22 @@ def suggest(name: Any, choices: Iterable[Any]) -> str:
     return f"{hint}Choose from: {some(names, 20)}."
 
 
-def look_up(table: Mapping[str, Value], name: Any, what: str) -> Value:
+def look_up(table: Mapping[str, Value], name: object, what: str) -> Value:
     if not isinstance(name, str) or name not in table:
         raise ComparisonError(f"Unknown {what} {name!r}. {suggest(name, table)}")
     return table[name]
 
 
-def some(items: Sequence[Any] | Any, limit: int = 8) -> str:
+def some(items: Collection[object], limit: int = 8) -> str:
     """The first few items, and how many are left."""
-    shown = ", ".join(str(item) for item in items[:limit])
+    shown = ", ".join(str(item) for item in islice(items, limit))
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
-def name_positions(positions: Any, index: Any) -> str:
+def name_positions(positions: Array, index: pd.Index | Array | None) -> str:
     """Rows by their labels in `index`, if there is one."""
     return name_rows(positions if index is None else index[positions])
 
 
-def name_rows(labels: Sequence[Any] | Any) -> str:
+def name_rows(labels: Collection[object]) -> str:
     return f"{'row' if len(labels) == 1 else 'rows'} {some(labels)}"

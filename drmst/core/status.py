@@ -7,7 +7,22 @@ from numpy.typing import NDArray
 
 
 class ComparisonError(ValueError):
-    """Input that cannot be compared. The message names the cause and a remedy."""
+    """Input that cannot be compared. It is a `ValueError`.
+
+    Attributes
+    ----------
+    args : (str,)
+        The message, which names the cause and a remedy.
+
+    Examples
+    --------
+    >>> import drmst
+    >>> try:
+    ...     drmst.compare([1.0, 2.0, 4.0], [2.0, 1.0])
+    ... except drmst.ComparisonError as error:
+    ...     print(str(error).split(".")[0])
+    A has 3 rows and B has 2
+    """
 
 
 class NotBatchable(ComparisonError):
@@ -15,8 +30,41 @@ class NotBatchable(ComparisonError):
 
 
 class Status(IntEnum):
-    """Stored results use these names and codes: add new ones at the end."""
+    """Why a replication of a batch has no verdict. For a single data set, each is an error instead.
 
+    Attributes
+    ----------
+    OK
+        It has one. This code is 0.
+    NOT_FINITE
+        A loss or a derivative is infinite or missing.
+    INVALID_RESPONSE
+        The response has values that its family cannot produce.
+    SINGULAR
+        A Hessian is not positive definite.
+    NOT_CONVERGED
+        The scores do not average zero.
+    DIVERGED
+        An estimate runs off to infinity, and the loss has no limit to use.
+    EXACT_FIT
+        A model fits every row exactly, so its likelihood is unbounded.
+    UNDEFINED
+        The statistic is undefined for these losses.
+    ERROR
+        In a simulation, the code that draws, fits or tests raised an exception.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, y = np.random.default_rng(0).normal(size=(3, 2, 50))
+    >>> y[1, 0] = np.inf
+    >>> batch = drmst.compare("y ~ x", "y ~ z", data={"y": y, "x": x, "z": z})
+    >>> [drmst.Status(code).name for code in batch.status]
+    ['OK', 'NOT_FINITE']
+    """
+
+    # Stored results use these names and codes: add new ones at the end.
     OK = 0
     NOT_FINITE = 1
     INVALID_RESPONSE = 2

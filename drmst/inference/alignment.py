@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -130,12 +130,13 @@ def _equal(first: Array, second: Array) -> bool:
 
 def _relabelled(a: Fit, b: Fit) -> bool:
     """Whether the responses are the same categories under different codes."""
+    assert a.response is not None and b.response is not None
     if not any(isinstance(fit.model, Model) and fit.model.family and fit.model.family.categorical for fit in (a, b)):
         return False
     return one_to_one(a.response, b.response)
 
 
-def one_to_one(first: Any, second: Any) -> bool:
+def one_to_one(first: Array, second: Array) -> bool:
     """Whether two sets of numeric codes group the rows alike."""
     return np.array_equal(first, second) or len(np.unique(first + 1j * second)) == len(np.unique(first)) == len(
         np.unique(second)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from drmst.core.dependence import Dependence
 from drmst.core.fit import Fit
 from drmst.core.status import Status, flag
 from drmst.models.nesting import Nesting, find_nesting
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 from drmst.numerics.linalg import block_diagonal, eigenvalues, failed, semidefinite_root
 
 # Even with a regulariser, a score's mean may be only this many standard errors from zero.
@@ -20,16 +19,75 @@ UNCONVERGED_SCORE = 5.0
 
 @dataclass(frozen=True, eq=False)
 class VarianceTest:
-    """Stage one. Its null is that the two models have the same loss on every row."""
+    """Stage one. Its null is that the two models have the same loss on every row.
 
-    variance: Any
-    statistic: Any
+    Attributes
+    ----------
+    variance : float
+        The long-run variance of the rows' loss differences.
+    statistic : float
+        `nobs` times that.
+    weights : ndarray
+        Of the weighted chi-square law that the statistic has under the null; one for each parameter of either model.
+    pvalue : float
+        The upper tail of that law.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> stage_one = result.variance_test
+    >>> len(stage_one.weights), stage_one.pvalue < 0.05
+    (6, True)
+    """
+
+    variance: Numbers
+    statistic: Numbers
     weights: Array
-    pvalue: Any
+    pvalue: Numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
+    """Two fits on the same rows, and the quantities that methods share. Each is computed once, when asked for.
+
+    Arrays have the fits' leading axes of replications.
+
+    Attributes
+    ----------
+    a, b : Fit
+        Aligned row for row.
+    dependence : Dependence
+        Which rows are linked. Its `mean`, `variance` and `covariance` allow for that, and for weights.
+    nobs : int
+        The number of rows, counting frequency weights.
+    rows : ndarray, shape (..., n)
+        Loss of A minus loss of B.
+    mean, gap : ndarray
+        The mean of `rows`; and that plus the difference of any regularisers.
+    centred, uncentred : LongRun
+        The long-run `variance` of `rows`, about their mean or about zero. With scores, each also has the `traces`,
+        the `eigenvalues` of Golden's R, and the `variance_test`.
+    has_scores : bool
+        False for plain losses.
+    nesting : Nesting or None
+        Which model is the larger, if one is known to contain the other.
+    identical, status : ndarray
+        Where the losses are equal up to rounding; and `Status` codes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> contrast = result.contrast
+    >>> bool(np.isclose(contrast.centred.variance, contrast.rows.var()))
+    True
+    """
+
     a: Fit
     b: Fit
     dependence: Dependence

@@ -4,18 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from drmst.inference.contrast import Contrast, LongRun, VarianceTest
 from drmst.inference.penalties import Penalty
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 
 
 @dataclass(frozen=True)
 class Options:
+    """What the caller asked of a method.
+
+    Attributes
+    ----------
+    penalty : str or callable
+        A name in `PENALTIES`, or a function of a `Fit`. "auto" has been resolved.
+    alpha : float
+        The level.
+    pretest : bool
+        Whether to run stage one, if the method has one.
+
+    Examples
+    --------
+    >>> from drmst.extend import Options
+    >>> Options(alpha=0.01)
+    Options(penalty='none', alpha=0.01, pretest=True)
+    """
+
     penalty: Penalty = "none"
     alpha: float = 0.05
     pretest: bool = True
@@ -23,30 +40,100 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class DifferenceTest:
-    """Criterion A minus criterion B, per row: negative favours A. `interval` is (low, high)."""
+    """The test that the two models have equal risk: stage two, or a method's only stage.
 
-    difference: Any
-    statistic: Any
-    pvalue: Any
-    interval: tuple[Any, Any]
+    Attributes
+    ----------
+    difference : float
+        Criterion A minus criterion B, per row. Negative favours A.
+    statistic : float
+        The method's own, with a negative sign for A.
+    pvalue : float
+        Of this stage alone.
+    interval : (float, float)
+        For the difference, at confidence 1 - alpha.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> test = result.difference_test
+    >>> test.interval[0] < test.difference < test.interval[1] < 0
+    True
+    """
+
+    difference: Numbers
+    statistic: Numbers
+    pvalue: Numbers
+    interval: tuple[Numbers, Numbers]
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A method's findings. The sign of `statistic` says which model it favours."""
+    """What a method returns. Each array has the batch shape, and may be NaN where a replication failed.
+
+    Parameters
+    ----------
+    difference : ndarray
+        Criterion A minus criterion B, per row.
+    statistic : ndarray
+        Negative where it favours A.
+    pvalue : ndarray
+        Without regard to stage one.
+    long_run : LongRun, optional
+        The contrast's `centred` or `uncentred`, if used, so that its repairs are reported.
+    used_spectrum : bool
+        Whether its eigenvalues were used.
+    variance_test : VarianceTest, optional
+        Stage one, which must then reject too.
+    margin : ndarray, optional
+        The interval's half-width, if not the normal one.
+    status : ndarray, optional
+        `Status` codes, if not the contrast's.
+    details : dict
+        Further figures, for the summary.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drmst.extend import Outcome, normal_pvalue
+    >>> z = np.array([-2.5, 0.3])
+    >>> Outcome(z / 10, z, normal_pvalue(z)).pvalue.round(3)
+    array([0.012, 0.764])
+    """
 
     difference: Array
     statistic: Array
     pvalue: Array
-    long_run: LongRun | None = None  # as used, so that its repairs can be reported
+    long_run: LongRun | None = None
     used_spectrum: bool = False
     variance_test: VarianceTest | None = None
-    margin: Array | None = None  # the interval's half-width, if not the normal one
-    status: Array | None = None  # if not the contrast's
-    details: dict[str, Any] = field(default_factory=dict)
+    margin: Array | None = None
+    status: Array | None = None
+    details: dict[str, Numbers] = field(default_factory=dict)
 
 
-def normal_pvalue(z: Array) -> Array:
+def normal_pvalue(z: Numbers) -> Array:
+    """The two-sided p-value of a standard normal statistic.
+
+    Parameters
+    ----------
+    z : float or ndarray
+        The statistic.
+
+    Returns
+    -------
+    ndarray
+        P(|Z| > |z|), accurate far into the tail.
+
+    Examples
+    --------
+    >>> from drmst.extend import normal_pvalue
+    >>> round(float(normal_pvalue(1.96)), 3)
+    0.05
+    """
     return special.erfc(np.abs(z) / np.sqrt(2))
 
 
@@ -60,15 +147,71 @@ def usual_fewest_blocks(alpha: float) -> float:
 
 @dataclass(frozen=True)
 class Expansion:
-    """How a statistic differs from a plain z, for working out its power at another sample size."""
+    """How a statistic differs from a plain z, from which `drmst.power` works out its power at another size.
 
-    likelihood_ratio: bool = False  # it is twice the summed difference, against a weighted chi-square law
-    uncentred: bool = False  # its variance is about zero and not about the mean
-    added_noise: float | str = 0  # this times the squared eigenvalues is added to its variance; or the detail that says
+    Parameters
+    ----------
+    likelihood_ratio : bool
+        It is twice the summed difference, against a weighted chi-square law.
+    uncentred : bool
+        Its variance is about zero, and not about the mean.
+    added_noise : float or str
+        The multiple of the squared eigenvalues' sum that it adds to n times the variance, or the key in `details`
+        that holds it.
+
+    Examples
+    --------
+    >>> from drmst.extend import METHODS, Expansion
+    >>> METHODS["drmst"].power == Expansion(uncentred=True)
+    True
+    """
+
+    likelihood_ratio: bool = False
+    uncentred: bool = False
+    added_noise: float | str = 0
 
 
 @dataclass(frozen=True)
 class Method:
+    """A test, with all that the rest of the library needs to know about it.
+
+    Parameters
+    ----------
+    run : callable
+        Takes a `Contrast` and `Options`, and returns an `Outcome`. It treats leading axes as replications.
+    title : str
+        How the summary describes it.
+    default_penalty : str, optional
+        What penalty="auto" means. Without one, the method takes no penalty.
+    needs_scores : bool
+        It is refused for plain losses.
+    always_selects : bool
+        It has no p-value, and the sign of its statistic decides.
+    caveat : str
+        A sentence that every summary carries.
+    name : str
+        Its key in `METHODS`, and the `method` of its results. By default those carry the title.
+    beside : Method, optional
+        Is run too, and reported as the result's `two_stage`.
+    fewest_blocks : callable
+        From alpha, the number of independent stretches of rows at or below which `drmst.compare` refuses a sample.
+    power : Expansion or None
+        None if `drmst.power` does not apply.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> from drmst.extend import Method, Outcome, evaluate, normal_pvalue
+    >>> def plain_z(contrast, options):
+    ...     z = contrast.mean * np.sqrt(contrast.nobs / contrast.centred.variance)
+    ...     return Outcome(contrast.mean, z, normal_pvalue(z))
+    >>> evaluate(result.contrast, Method(plain_z, "a plain z test")).decision
+    'A'
+    """
+
     run: Callable[[Contrast, Options], Outcome]
     title: str
     default_penalty: str | None = None

@@ -18,12 +18,42 @@ Penalty = str | Callable[[Fit], ArrayLike]
 
 @dataclass(frozen=True)
 class NamedPenalty:
-    value: Callable[[Fit, int, Callable[[], Array]], Array | float]  # of the fit, n, and tr(A^-1 B) on demand
+    """An entry of `PENALTIES`: a term that is added to each model's mean loss.
+
+    Parameters
+    ----------
+    value : callable
+        Of the `Fit`, the number of rows, and a function without arguments that gives tr(A^-1 B).
+    likelihoods_only : bool
+        It is refused for other losses.
+    needs_scores : bool
+        It is refused for plain losses.
+    waived_for_plain_losses : bool
+        A simulation study leaves it out for them instead, since they involve no estimate.
+    growth : callable
+        How n times the penalty grows with n, up to a constant factor; for `drmst.power`.
+    in_criteria : bool
+        Every comparison of likelihoods reports it in `criteria`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> from drmst.extend import PENALTIES, NamedPenalty, evaluate
+    >>> PENALTIES["half"] = NamedPenalty(lambda fit, n, trace: fit.n_params / (2 * n))
+    >>> evaluate(result.contrast, "vuong", "half").penalty
+    'half'
+    >>> del PENALTIES["half"]
+    """
+
+    value: Callable[[Fit, int, Callable[[], Array]], Array | float]
     likelihoods_only: bool = True
     needs_scores: bool = True
-    waived_for_plain_losses: bool = False  # a study leaves it out for them, since they involve no estimate
-    growth: Callable[[float], float] = lambda n: 1.0  # of n times the penalty, up to a constant factor
-    in_criteria: bool = False  # every comparison of likelihoods reports it
+    waived_for_plain_losses: bool = False
+    growth: Callable[[float], float] = lambda n: 1.0
+    in_criteria: bool = False
 
 
 def _description_length(fit: Fit, n: int, trace: Callable[[], Array]) -> Array:

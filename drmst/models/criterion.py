@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from drmst.core.status import ComparisonError, Status, flag
 from drmst.formulas.design import pick
 from drmst.models.index_loss import RowTerms
 from drmst.numerics.compiled import Array
-from drmst.numerics.jet import Jet, as_jet, variables
+from drmst.numerics.jet import Jet, Operand, as_jet, variables
 from drmst.numerics.linalg import failed, whitener
 from drmst.numerics.newton import (
     MAX_EVALUATIONS,
@@ -27,7 +27,7 @@ from drmst.numerics.newton import (
     without,
 )
 
-Regulariser = Callable[[Mapping[str, Any], int], Any]
+Regulariser = Callable[[Mapping[str, Jet], int], Operand]
 
 
 class Loss(Protocol):
@@ -52,7 +52,22 @@ class Parameters(dict[str, Jet]):
 
 @dataclass(frozen=True)
 class Ridge:
-    """The penalty strength * sum(coefficient^2) / 2n, on all but intercepts and dispersions."""
+    """The regulariser strength * sum(coefficient^2) / 2n, on all but intercepts and dispersions.
+
+    Parameters
+    ----------
+    strength : float
+        Zero or more. For a likelihood, it is the precision of a normal prior on each coefficient.
+
+    Examples
+    --------
+    >>> import drmst
+    >>> data = {"y": [1.0, 3.0, 2.0, 5.0, 4.0], "x": [-2.0, -1.0, 0.0, 1.0, 2.0]}
+    >>> drmst.Regression("y ~ x", "least_squares").fit(data).params.round(2)
+    array([3. , 0.8])
+    >>> drmst.Regression("y ~ x", "least_squares", regulariser=drmst.Ridge(20)).fit(data).params.round(2)
+    array([3. , 0.4])
+    """
 
     strength: float
 
@@ -60,7 +75,7 @@ class Ridge:
         if not 0 <= self.strength < np.inf:
             raise ComparisonError(f"The ridge strength must be zero or more, not {self.strength}.")
 
-    def __call__(self, params: Mapping[str, Any], nobs: int) -> Any:
+    def __call__(self, params: Mapping[str, Jet], nobs: int) -> Operand:
         slopes = params.slopes if isinstance(params, Parameters) else params.values()
         return sum(value**2 for value in slopes) * (self.strength / (2 * nobs))
 

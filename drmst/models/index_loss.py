@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from drmst.formulas.design import Index, pick
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 from drmst.numerics.jet import Jet
 from drmst.numerics.linalg import block_diagonal, cross_sums
 from drmst.numerics.newton import Evaluation
@@ -79,7 +79,7 @@ class IndexLoss:
         return RowTerms(self.summarise(jet, params), loss, score)
 
     def replications(self, which: Array) -> IndexLoss:
-        data: Any = tuple(pick(part, which) for part in self.data)
+        data = tuple(pick(part, which) for part in self.data)
         indexes = tuple(index.replications(which) for index in self.indexes)
         return replace(self, data=data, indexes=indexes, constant=pick(self.constant, which))
 
@@ -113,7 +113,7 @@ class IndexLoss:
         value = self._sums(jet.value, count)[:, 0, 0] / self.rows
         return Evaluation(value, gradient / self.rows, hessian / self.rows, value if self.relative else 1.0)
 
-    def _sums(self, term: Any, count: int, left: Index | None = None, right: Index | None = None) -> Array:
+    def _sums(self, term: Numbers, count: int, left: Index | None = None, right: Index | None = None) -> Array:
         """The sum over rows of term * left design * right design', shape (r, p, q)."""
         first, second = (None if index is None else index.design for index in (left, right))
         if left is right and left and first is not None and self.weights is None and np.size(term) <= count:
@@ -127,6 +127,6 @@ class IndexLoss:
             return cross_sums(first, term[:, None])
         return np.einsum("rn->r", term)[:, None, None] if second is None else cross_sums(term[:, None], second)
 
-    def _by_row(self, term: Any, count: int) -> Array:
+    def _by_row(self, term: Numbers, count: int) -> Array:
         shape = (count, self.rows)
-        return term if np.shape(term) == shape else np.broadcast_to(term, shape)
+        return term if isinstance(term, np.ndarray) and term.shape == shape else np.broadcast_to(term, shape)

@@ -9,6 +9,7 @@ import numpy as np
 
 from drmst.core.fit import Fit
 from drmst.core.messages import some
+from drmst.core.rows import AboutRows
 from drmst.core.status import Status, flag
 from drmst.formulas.design import Index
 from drmst.models import limits
@@ -18,6 +19,17 @@ from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.numerics.compiled import Array
 from drmst.numerics.trust import CAUTIOUS, approach
+
+
+class Description(AboutRows, total=False):
+    """What a fitter is told about a model and its rows, and passes on to the `Fit`."""
+
+    kind: str
+    name: str | None
+    response: Array | None
+    trials: Array | None
+    notes: tuple[str, ...]
+    arima: Arima | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -18,13 +18,13 @@ from drmst.models.families import FAMILIES
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss, RowTerms
 from drmst.models.linear import EXACT_FIT
-from drmst.models.model import Model, model_of
+from drmst.models.model import Description, Model, model_of
 from drmst.models.regression import check_response, family_loss, fit_indexes, index_model, weighted_mean
 from drmst.numerics.compiled import Array, stacked
-from drmst.numerics.jet import Jet, Rules, as_jet, variables
+from drmst.numerics.jet import Jet, Operand, Rules, as_jet, variables
 from drmst.numerics.newton import STRICT, Evaluation
 
-Curve = Callable[[Mapping[str, Any]], Any]  # of the columns and the parameters, by name
+Curve = Callable[[Mapping[str, Operand]], Operand]  # of the columns and the parameters, by name
 
 
 def fit_curve(
@@ -35,10 +35,10 @@ def fit_curve(
     start: Mapping[str, float],
     bounds: Mapping[str, tuple[float, float]],
     *,
-    weights: Array | None = None,
     regulariser: Regulariser | None = None,
-    **description: Any,
+    **description: Unpack[Description],
 ) -> Fit:
+    weights = description.get("weights")
     limits = {name: bounds.get(name, (-np.inf, np.inf)) for name in start}
     parameters = [Index((name,), lower=lower, upper=upper) for name, (lower, upper) in limits.items()]
     values = {name: stacked(column, 1) for name, column in columns.items()}
@@ -48,7 +48,7 @@ def fit_curve(
         loss = CurveLoss(outer, curve, values, tuple(start))
         if len(outer.indexes) > len(parameters):
             average = partial(weighted_mean, weights=outer.weights)
-            guess = np.broadcast_to(loss.index(list(first.T[..., None])), response.shape)
+            guess = np.broadcast_to(as_jet(loss.index(list(first.T[..., None]))).value, response.shape)
             first = np.concatenate([first, *family.start_extras(outer.data, guess, average)], -1)
         return replace(index_model(outer, first, y.shape[:-1], weights, regulariser), loss=loss, tolerance=STRICT)
 
@@ -71,7 +71,8 @@ def fit_curve(
         if squares and family.extras(response):
             exact = np.exp(model.start[:, -1]) <= EXACT_FIT * np.mean(target**2, -1)
             status = flag(status, exact, Status.EXACT_FIT)
-    return model.fit(status, kind=family.kind, response=y, weights=weights, **description)
+    description.update({"kind": family.kind, "response": y})
+    return model.fit(status, **description)
 
 
 def _flat_value(family: Family, response: Array, weights: Array | None) -> Array:
@@ -86,7 +87,7 @@ class CurveLoss:
 
     outer: IndexLoss
     curve: Curve
-    columns: Mapping[str, Any]
+    columns: Mapping[str, Array]
     names: tuple[str, ...]
     rules: Rules = field(default_factory=Rules)  # without second derivatives, the curvature is Gauss and Newton's
 
@@ -103,7 +104,7 @@ class CurveLoss:
                 found.append(j)
         return found
 
-    def index(self, parameters: list[Any]) -> Any:
+    def index(self, parameters: Sequence[Operand]) -> Operand:
         return self.curve({**self.columns, **dict(zip(self.names, parameters, strict=True))})
 
     def evaluate(self, params: Array) -> Evaluation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from drmst.core.status import ComparisonError, Status
 from drmst.formulas.design import check_size, pick
 from drmst.models.criterion import Regulariser
 from drmst.models.index_loss import RowTerms
-from drmst.models.model import Model, model_of
+from drmst.models.model import Description, Model, model_of
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import failed, unit_diagonal, whitener
 from drmst.numerics.newton import STRICT, Evaluation, without
@@ -39,17 +39,17 @@ def fit_function(
     batch_shape: tuple[int, ...] = (),
     bounds: tuple[Array, Array] | None = None,
     regulariser: Regulariser | None = None,
-    weights: Array | None = None,
-    **description: Any,
+    **description: Unpack[Description],
 ) -> Fit:
     """Minimise the mean of `loss` from `start` (r, p), having checked any derivatives supplied."""
+    weights = description.get("weights")
     objective = NumericalLoss(loss, score, hessian, weights, idle=start)
     with np.errstate(all="ignore"):
         nobs = count_rows(loss(start).shape[-1], weights)
     check_size(len(names), nobs)
     objective.check_derivatives(start)
     model = Model(objective, names, nobs, bounds, None, regulariser, STRICT, start=start, batch_shape=batch_shape)
-    fit = model.fit(weights=weights, **description)
+    fit = model.fit(**description)
     # An error can vanish at the start, where parameters are often 0 or 1.
     if np.all(fit.status == Status.OK) and not np.any(fit.at_bound):
         objective.check_derivatives(model_of(fit).start)

@@ -1,8 +1,10 @@
 """Regressions of any family, from arrays."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -15,10 +17,13 @@ from drmst.models.criterion import Regulariser
 from drmst.models.families.base import Family
 from drmst.models.index_loss import IndexLoss
 from drmst.models.linear import solve_linear
-from drmst.models.model import Model, with_cause
+from drmst.models.model import Description, Model, with_cause
 from drmst.models.separation import explain_separation, is_separated
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def fit_indexes(family: Family, y: Array, mean: Index, zero: Index | None = None, **options: Any) -> Fit:
@@ -35,14 +40,13 @@ def _fit(
     mean: Index,
     zero: Index | None,
     *,
-    weights: Array | None = None,
     log_precision: Array | None = None,
     start: Array | None = None,
     regulariser: Regulariser | None = None,
-    **description: Any,
+    **description: Unpack[Description],
 ) -> Fit:
     """`log_precision` lowers each row's log variance. `start` (r, p) is by the indexes' designs as they stand."""
-    response = stacked(y, 1)
+    response, weights = stacked(y, 1), description.get("weights")
     with np.errstate(all="ignore"):
         status = check_response(family, y, description.get("index"))
         extras = family.extras(response)
@@ -62,7 +66,8 @@ def _fit(
     model = replace(
         index_model(loss, start, y.shape[:-1], weights, regulariser), basis=_basis(loss.indexes), family=family
     )
-    return model.fit(status, solved, kind=family.kind, response=y, weights=weights, **description)
+    description.update({"kind": family.kind, "response": y})
+    return model.fit(status, solved, **description)
 
 
 def _start(family: Family, loss: IndexLoss, designs: int) -> Array:
@@ -93,7 +98,7 @@ def index_model(
     return Model(loss, names, nobs, bounds, regulariser=regulariser, start=start, batch_shape=batch_shape)
 
 
-def check_response(family: Family, y: Array, labels: Any) -> Array:
+def check_response(family: Family, y: Array, labels: pd.Index | Array | None) -> Array:
     """A status for each replication. For a single data set, an error that names the rows instead."""
     outside = family.outside_support(y)
     if outside is None:

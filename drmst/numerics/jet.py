@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 
 _ONE = 1.0
+Key = TypeVar("Key", int, tuple[int, int])
 
 
 class Rules(NamedTuple):
@@ -25,33 +26,49 @@ _EXACT = Rules()
 
 @dataclass(slots=True, eq=False)
 class Jet:
-    """A value with derivatives by numbered variables. Entries broadcast; missing ones are zero.
+    """A value that carries its exact derivatives through arithmetic and NumPy's smooth functions.
 
-    `second` holds each pair (j, k) once, with j <= k.
+    Parameters
+    ----------
+    value : float or ndarray
+        The derivatives broadcast against it.
+    first : dict
+        The derivative by each variable, keyed by its number. Missing ones are zero.
+    second : dict
+        Each pair (j, k) once, with j <= k.
+    rules : Rules
+        How derivatives are carried; by default, in full.
+
+    Examples
+    --------
+    >>> from drmst.extend import Jet
+    >>> cube = Jet(2.0, {0: 1.0}) ** 3
+    >>> cube.value, cube.first, cube.second
+    (8.0, {0: 12.0}, {(0, 0): 12.0})
     """
 
     value: Any
-    first: dict[int, Any] = field(default_factory=dict)
-    second: dict[tuple[int, int], Any] = field(default_factory=dict)
+    first: dict[int, Numbers] = field(default_factory=dict)
+    second: dict[tuple[int, int], Numbers] = field(default_factory=dict)
     rules: Rules = _EXACT
 
-    def then(self, value: Any, slope: Any, curvature: Any = None) -> Jet:
+    def then(self, value: Numbers, slope: Numbers, curvature: Numbers | None = None) -> Jet:
         """f(self), given f, f' and f'' at this value."""
         return compose(Jet(value, {0: slope}, {} if curvature is None else {(0, 0): curvature}), [self])
 
-    def __add__(self, other: Any) -> Jet:
+    def __add__(self, other: Operand) -> Jet:
         other = as_jet(other)
         return compose(Jet(self.value + other.value, {0: _ONE, 1: _ONE}), [self, other])
 
-    def __sub__(self, other: Any) -> Jet:
+    def __sub__(self, other: Operand) -> Jet:
         other = as_jet(other)
         return compose(Jet(self.value - other.value, {0: _ONE, 1: -1.0}), [self, other])
 
-    def __mul__(self, other: Any) -> Jet:
+    def __mul__(self, other: Operand) -> Jet:
         other = as_jet(other)
         return compose(Jet(self.value * other.value, {0: other.value, 1: self.value}, {(0, 1): _ONE}), [self, other])
 
-    def __pow__(self, power: Any) -> Jet:
+    def __pow__(self, power: Operand) -> Jet:
         if isinstance(power, Jet):
             return np.exp(power * np.log(self))
         x = self.value
@@ -59,7 +76,7 @@ class Jet:
             return self.then(x * x, 2 * x, 2.0) if power == 2 else self if power else Jet(np.ones_like(x))
         return self.then(x**power, power * x ** (power - 1.0), power * (power - 1) * x ** (power - 2.0))
 
-    def __rpow__(self, base: Any) -> Jet:
+    def __rpow__(self, base: Numbers) -> Jet:
         value, log = base**self.value, np.log(np.where(base == 0, 1.0, base))
         return self.then(value, value * log, value * log * log)
 
@@ -69,18 +86,18 @@ class Jet:
     def __pos__(self) -> Jet:
         return self
 
-    def __rsub__(self, other: Any) -> Jet:
+    def __rsub__(self, other: Operand) -> Jet:
         return as_jet(other) - self
 
-    def __truediv__(self, other: Any) -> Jet:
+    def __truediv__(self, other: Operand) -> Jet:
         return self * (np.reciprocal(other) if isinstance(other, Jet) else np.divide(1.0, other))
 
-    def __rtruediv__(self, other: Any) -> Jet:
+    def __rtruediv__(self, other: Operand) -> Jet:
         return as_jet(other) / self
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Operand, **options: object) -> Jet:
         name = ufunc.__name__
         if name in _OPERATORS:
             left, right = inputs
@@ -92,11 +109,35 @@ class Jet:
         return self.then(value, *_DERIVATIVES[name](self.value, value))
 
 
-def as_jet(value: Any) -> Jet:
+Operand = Jet | Numbers
+
+
+def as_jet(value: Operand) -> Jet:
     return value if isinstance(value, Jet) else Jet(value)
 
 
 def variables(values: Iterable[Array], rules: Rules = _EXACT) -> list[Jet]:
+    """Make values the variables by which whatever is computed from them is differentiated.
+
+    Parameters
+    ----------
+    values : iterable of ndarray
+        Such as the indexes that a family's `loss` is given.
+    rules : Rules
+        How derivatives are carried; by default, in full.
+
+    Returns
+    -------
+    list of Jet
+        Numbered from 0, in order.
+
+    Examples
+    --------
+    >>> from drmst.extend import variables
+    >>> a, b = variables([2.0, 5.0])
+    >>> (a * b).first
+    {0: 5.0, 1: 2.0}
+    """
     return [Jet(value, {j: _ONE}, {}, rules) for j, value in enumerate(values)]
 
 
@@ -119,7 +160,7 @@ def compose(outer: Jet, inners: Sequence[Jet]) -> Jet:
     return out
 
 
-def where(condition: Array, yes: Any, no: Any) -> Jet:
+def where(condition: Array, yes: Operand, no: Operand) -> Jet:
     yes, no = as_jet(yes), as_jet(no)
 
     def merge(left: dict, right: dict) -> dict:
@@ -129,15 +170,15 @@ def where(condition: Array, yes: Any, no: Any) -> Jet:
     return Jet(value, merge(yes.first, no.first), merge(yes.second, no.second))
 
 
-def _times(left: Any, right: Any) -> Any:
+def _times(left: Numbers, right: Numbers) -> Numbers:
     return right if left is _ONE else left if right is _ONE else left * right
 
 
-def _times_strongly(left: Any, right: Any) -> Any:
+def _times_strongly(left: Numbers, right: Numbers) -> Numbers:
     return np.where((left == 0) | (right == 0), 0.0, left * right)
 
 
-def _add(terms: dict, key: Any, term: Any) -> None:
+def _add(terms: dict[Key, Numbers], key: Key, term: Numbers) -> None:
     terms[key] = terms[key] + term if key in terms else term
 
 
@@ -153,7 +194,7 @@ def _log_ndtr_derivatives(x: Array, value: Array) -> tuple[Array, Array]:
 _OPERATORS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow"}
 
 # f' and f'' from the argument x and the value f, by the ufunc's name.
-_DERIVATIVES: dict[str, Callable[[Any, Any], tuple[Any, Any]]] = {
+_DERIVATIVES: dict[str, Callable[[Array, Array], tuple[Numbers, Numbers | None]]] = {
     "exp": lambda x, f: (f, f),
     "expm1": lambda x, f: (np.exp(x),) * 2,
     "log": lambda x, f: (1 / x, -1 / (x * x)),

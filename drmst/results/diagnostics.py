@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from drmst.inference.outcome import Outcome
 from drmst.models.limits import at_infinity
 from drmst.models.model import model_of
 from drmst.models.nesting import has_design
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 from drmst.numerics.linalg import eigenvalues, solve_whitened, unit_diagonal, whitener
 
 SHORT_SAMPLE = 10  # independent stretches of rows per parameter
@@ -23,24 +22,74 @@ ILL_CONDITIONED = 1e8
 
 @dataclass(frozen=True, eq=False)
 class ModelChecks:
-    gradient_norm: Any  # the largest mean score, over that score's root mean square
-    hessian_min_eigenvalue: Any  # of A in correlation form, regressors centred
-    hessian_condition: Any
-    on_bound: Any
+    """Whether one model is at a strict minimum. The figures are free of units.
+
+    Attributes
+    ----------
+    gradient_norm : float
+        The largest mean score, over that score's root mean square. Near 0 at a minimum.
+    hessian_min_eigenvalue, hessian_condition : float
+        Of the Hessian in correlation form, with the regressors centred.
+    on_bound : bool
+        Whether some estimate is held on a bound.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> checks = result.diagnostics.a
+    >>> bool(checks.gradient_norm < 1e-8), bool(checks.on_bound)
+    (True, False)
+    """
+
+    gradient_norm: Numbers
+    hessian_min_eigenvalue: Numbers
+    hessian_condition: Numbers
+    on_bound: bool | Array
 
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
-    """Figures have the batch shape. `findings` are sentences, and are given for a single comparison."""
+    """Checks of the test's assumptions. Figures have the batch shape. Iterating gives the `findings`.
+
+    Attributes
+    ----------
+    a, b : ModelChecks or None
+        For each model; None for plain losses.
+    score_min_eigenvalue, score_condition : float or None
+        Of the scores' joint covariance B, in correlation form. It is singular for nested and overlapping models,
+        which is harmless.
+    autocorrelation, autocorrelation_limit : float
+        Golden's r, and the value -1 / (2 tau) at which the test fails. NaN at tau = 0.
+    rows_per_parameter : float
+        n / ((tau + 1)(p + q)), or clusters / (p + q).
+    repairs : dict
+        Whether each departure from the paper's formulas was used: "semidefinite", "bartlett" and "equal_losses".
+    findings : tuple of str
+        Sentences, each with a remedy; for a single comparison.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+    >>> print(result.diagnostics)
+    No findings.
+    >>> round(result.diagnostics.rows_per_parameter, 1)
+    33.3
+    """
 
     a: ModelChecks | None
     b: ModelChecks | None
-    score_min_eigenvalue: Any  # of the joint whitened B in correlation form; 0 is normal for overlapping models
-    score_condition: Any
-    autocorrelation: Any  # Golden's r_n; NaN at tau = 0
-    autocorrelation_limit: Any  # -1 / (2 tau)
-    rows_per_parameter: Any  # n / ((tau + 1)(p + q)), or clusters / (p + q)
-    repairs: dict[str, Any]
+    score_min_eigenvalue: Numbers | None
+    score_condition: Numbers | None
+    autocorrelation: Numbers
+    autocorrelation_limit: Numbers
+    rows_per_parameter: Numbers
+    repairs: dict[str, Array]
     findings: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[str]:
@@ -60,7 +109,7 @@ def repairs(contrast: Contrast, outcome: Outcome) -> dict[str, Array]:
     }
 
 
-def rows_per_parameter(contrast: Contrast) -> Any:
+def rows_per_parameter(contrast: Contrast) -> Numbers:
     return contrast.dependence.blocks / max(contrast.a.n_params + contrast.b.n_params, 1)
 
 
@@ -97,8 +146,10 @@ def _check_model(fit: Fit, dependence: Dependence) -> ModelChecks | None:
         return None
     scores = fit.score_series
     gradient = np.nan_to_num(np.abs(dependence.mean(scores)) / np.sqrt(dependence.mean_product(scores, scores)))
-    on_bound: Any = np.zeros(fit.batch_shape, bool) if fit.at_bound is None else fit.at_bound.any(-1)
-    return ModelChecks(gradient.max(-1, initial=0), *_conditioning(_slope_hessian(fit, fit.hessian)), on_bound[()])
+    on_bound = np.zeros(fit.batch_shape, bool) if fit.at_bound is None else fit.at_bound.any(-1)
+    return ModelChecks(
+        gradient.max(-1, initial=0), *_conditioning(_slope_hessian(fit, fit.hessian)), np.asarray(on_bound)[()]
+    )
 
 
 def _slope_hessian(fit: Fit, hessian: Array) -> Array:

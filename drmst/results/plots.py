@@ -1,15 +1,21 @@
 """Figures of single comparisons."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from drmst.core.status import ComparisonError
+from drmst.numerics.compiled import Array
 from drmst.results.style import COLOURS, REFERENCE, literal, panels, series_style, style
 from drmst.results.summary import verdict
 from drmst.results.verdict import Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NAMED_ROWS = 5
 DRAWN_ROWS = 5000
@@ -64,7 +70,9 @@ def plot_rows(result: Verdict) -> Figure:
     return figure
 
 
-def plot_traces(table: Any, x_label: str, groups: Mapping[str, Sequence[str]], lines: Mapping[str, float]) -> Figure:
+def plot_traces(
+    table: pd.DataFrame, x_label: str, groups: Mapping[str, Sequence[str]], lines: Mapping[str, float]
+) -> Figure:
     """A panel for each group of columns against the table's index, with `lines` for reference."""
     groups = {
         title: columns for title, columns in groups.items() if np.isfinite(table[list(columns)].to_numpy(float)).any()
@@ -91,7 +99,7 @@ def plot_traces(table: Any, x_label: str, groups: Mapping[str, Sequence[str]], l
     return figure
 
 
-def plot_ranking(names: Sequence[str], excess: Any, intervals: Any, unbeaten: Sequence[bool]) -> Figure:
+def plot_ranking(names: Sequence[str], excess: Array, intervals: Array, unbeaten: Sequence[bool]) -> Figure:
     with style():
         figure, grid = panels(1, 1, 0.3 * len(names) + 0.5)
         figure.set_figwidth(7)

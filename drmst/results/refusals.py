@@ -1,7 +1,6 @@
 """When a single comparison gets an error in place of a verdict. A simulation runs as it is."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from drmst.numerics.linalg import eigenvalues
 from drmst.results.comparison import Comparison
 
 
-def refuse_all_but_one_comparison(result: Any) -> None:
+def refuse_all_but_one_comparison(result: object) -> None:
     if not isinstance(result, Comparison) or result.contrast.a.batch_shape:
         raise ComparisonError("Give the result of drmst.compare for one data set.")
 
@@ -26,7 +25,7 @@ def refuse_failure(result: Comparison) -> None:
     for letter, fit, own in zip("AB", (contrast.a, contrast.b), contrast.fit_statuses, strict=True):
         if own == status:
             finite = np.isfinite(fit.loss) & np.isfinite(fit.score_series).all(-2)
-            bad: Any = np.flatnonzero(~finite) if finite.any() and status == Status.NOT_FINITE else []
+            bad = np.flatnonzero(~finite & finite.any() & (status == Status.NOT_FINITE))
             where = f" (see {name_positions(bad, fit.index)})" if len(bad) else ""
             name = f"Model {letter}" + (f" ({fit.name})" if fit.name else "")
             cause = fit.model.cause if isinstance(fit.model, Model) else ""

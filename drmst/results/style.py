@@ -45,7 +45,7 @@ def series_style(place: int, count: int) -> dict[str, Any]:
     return {"color": COLOURS[place], "marker": MARKERS[place]}
 
 
-def literal(text: Any) -> str:
+def literal(text: object) -> str:
     """Users' text, kept from being read as mathematics."""
     return str(text).replace("$", r"\$")
 

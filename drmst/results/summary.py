@@ -5,6 +5,7 @@ import textwrap
 
 import numpy as np
 
+from drmst.numerics.compiled import Numbers
 from drmst.results import markup
 from drmst.results.verdict import Verdict
 
@@ -49,7 +50,7 @@ def verdict(result: Verdict) -> str:
     return f"{better} fits better than {worse}{evidence}."
 
 
-def format_pvalue(pvalue: float) -> str:
+def format_pvalue(pvalue: Numbers) -> str:
     return "p < 1e-300" if pvalue < 1e-300 else f"p = {pvalue:.3g}"
 
 
@@ -74,7 +75,7 @@ def _rows(result: Verdict) -> list[tuple[str, str]]:
         ]
     test, level = result.difference_test, f"{100 * (1 - result.alpha):g}%"
 
-    def estimate(value: float, interval: tuple[float, float]) -> str:
+    def estimate(value: Numbers, interval: tuple[Numbers, Numbers]) -> str:
         return f"{value:.4g} ({level} interval {interval[0]:.4g} to {interval[1]:.4g})"
 
     rows += _stage_rows(result)

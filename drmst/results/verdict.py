@@ -21,7 +21,7 @@ from drmst.inference.outcome import (
     normal_critical_value,
 )
 from drmst.inference.penalties import PENALTIES, Penalty, penalty_gap, penalty_name
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 from drmst.results.diagnostics import Diagnostics, diagnose
 
 
@@ -29,7 +29,7 @@ from drmst.results.diagnostics import Diagnostics, diagnose
 class Verdict:
     """The figures of a `Comparison`, which describes them. Its views are drawn from these."""
 
-    pvalue: Any  # the smallest alpha that rejects
+    pvalue: Any
     variance_test: VarianceTest | None
     difference_test: DifferenceTest
     method: str
@@ -39,14 +39,14 @@ class Verdict:
     nobs: int
     names: tuple[str, str]
     status: Any
-    details: dict[str, Any]  # figures that are particular to the method
+    details: dict[str, Numbers]
     contrast: Contrast
     outcome: Outcome
     options: Options
     procedure: Method
 
     @classmethod
-    def reach(cls, contrast: Contrast, method: str | Method, penalty: Penalty, alpha: float, pretest: bool) -> Self:
+    def _reach(cls, contrast: Contrast, method: str | Method, penalty: Penalty, alpha: float, pretest: bool) -> Self:
         with np.errstate(all="ignore"):
             if method == "auto":
                 method = automatic_method(contrast, two_stages=penalty != "auto" or not pretest)
@@ -68,7 +68,7 @@ class Verdict:
         broken = status != Status.OK
         special = bool((same | broken).any())
 
-        def final(figure: Array, if_same: float) -> Any:
+        def final(figure: Numbers, if_same: float) -> Any:
             return _plain(np.where(broken, np.nan, np.where(same, if_same, figure)) if special else figure)
 
         margin = _normal_margin(contrast, options.alpha) if outcome.margin is None else outcome.margin
@@ -97,7 +97,27 @@ class Verdict:
         )
 
     def selection(self, alpha: float) -> Array:
-        """-1 where A is selected at this level, 1 where B is, and 0 otherwise."""
+        """Which model is selected at another level.
+
+        Parameters
+        ----------
+        alpha : float
+            The level.
+
+        Returns
+        -------
+        ndarray of int
+            -1 where A is selected, 1 where B is, and 0 otherwise.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import drmst
+        >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+        >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+        >>> int(result.selection(0.01)), int(result.selection(1e-300))
+        (-1, 0)
+        """
         rejects = self.procedure.always_selects or self.pvalue < alpha
         statistic = self.difference_test.statistic
         return np.where(rejects, np.subtract(statistic > 0, statistic < 0, dtype=int), 0)
@@ -116,7 +136,7 @@ class Verdict:
     def two_stage(self) -> Self | None:
         """Golden's test with its default penalty, to set beside the corrected one."""
         beside = self.procedure.beside
-        return None if beside is None else self.reach(self.contrast, beside, "auto", self.alpha, True)
+        return None if beside is None else self._reach(self.contrast, beside, "auto", self.alpha, True)
 
     @cached_property
     def criteria(self) -> dict[str, dict[str, Any]]:

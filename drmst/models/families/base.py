@@ -19,18 +19,57 @@ Average = Callable[[Array], Array]  # the weighted mean over rows, keeping the a
 class Family:
     """A row's loss as a function of its indexes: first those with designs, then single parameters.
 
-    Single parameters are named in angle brackets, which keeps them apart from any column's name.
+    A subclass sets `name` and `kind`, and defines `loss` and `start_indexes`. Their arrays are (replications, rows).
+    Single parameters come from `extras`, named in angle brackets, which keeps them apart from any column's name.
+
+    Attributes
+    ----------
+    name : str
+        Its key in `FAMILIES`. Models are nested only within one name, unless `boundaries_to` says otherwise.
+    kind : str
+        As in `drmst.Fit`: usually "density" or "mass".
+    support : str
+        The responses that `outside_support` allows, in words.
+    categorical : bool
+        The response is a label, coded 0, 1, ...
+    codes_response : bool
+        Any distinct values will do as labels.
+    has_zero_part : bool
+        It takes a second design, for the zeros.
+    is_linear : bool
+        Least squares gives the estimate.
+    normal_errors : bool
+        The response itself is its mean plus normal noise, so an ARIMA model can contain it.
+    trials : ndarray or None
+        Of a binomial response.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> from drmst.extend import Family, variables
+    >>> class LogCosh(Family):
+    ...     name, kind = "log_cosh", "other"
+    ...
+    ...     def loss(self, data, indexes):
+    ...         (centre,) = variables(indexes)
+    ...         return np.log(np.cosh(data[0] - centre))
+    ...
+    ...     def start_indexes(self, data, average):
+    ...         return [data[0]]
+    >>> drmst.Regression("y ~ 1", LogCosh()).fit({"y": [1.0, 2.0, 3.0]}).params.round(2)
+    array([2.])
     """
 
     name: str
     kind: str
     support = "finite numbers"
-    categorical = False  # the response is a label, coded 0, 1, ...
-    codes_response = False  # any distinct values will do as labels
-    has_zero_part = False  # takes a second design, for the zeros
-    is_linear = False  # least squares gives the estimate
-    normal_errors = False  # the response itself is its mean plus normal noise, as in an ARIMA model
-    trials: Array | None = None  # of a binomial response
+    categorical = False
+    codes_response = False
+    has_zero_part = False
+    is_linear = False
+    normal_errors = False
+    trials: Array | None = None
 
     @property
     def stem(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import reduce
 
 import numpy as np
 from scipy import special
@@ -81,9 +81,7 @@ class Multinomial(Family):
         return [replace(mean, names=tuple(f"{k}: {name}" for name in mean.names)) for k in self.later_categories(y)]
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
-        top: Any = 0.0
-        for index in indexes:
-            top = np.maximum(top, index)
+        top = reduce(np.maximum, indexes, np.zeros(1))
         odds = [np.exp(index - top) for index in indexes]
         total = sum(odds, np.exp(-top))
         jet = Jet(np.log(total) + top)
@@ -110,7 +108,7 @@ class Multinomial(Family):
 class Ordered(Multinomial):
     """P(y <= k) = F(threshold_k - index). The first threshold is 0, and the index has an intercept."""
 
-    log_cdf: Callable[[Any], Any]
+    log_cdf: np.ufunc
     quantile: Callable[[Array], Array]
     name: str
 

@@ -48,7 +48,30 @@ class Gaussian(LeastSquares):
 
 
 class Positive(Family):
-    """A positive response, whose data are (log y, y)."""
+    """A `Family` for a positive response. Its `data` are (log y, y), and `loss` is that of log y.
+
+    Attributes
+    ----------
+    kind, support : str
+        "density" and "positive numbers". Other responses are refused, and the Jacobian log y is added to the loss.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import drmst
+    >>> from drmst.extend import Positive, variables
+    >>> class Exponential(Positive):
+    ...     name = "exponential"
+    ...
+    ...     def loss(self, data, indexes):
+    ...         (log_mean,) = variables(indexes)
+    ...         return data[1] * np.exp(-log_mean) + log_mean - data[0]
+    ...
+    ...     def start_indexes(self, data, average):
+    ...         return [data[0]]
+    >>> np.exp(drmst.Regression("y ~ 1", Exponential()).fit({"y": [1.0, 2.0, 6.0]}).params).round(2)
+    array([3.])
+    """
 
     kind, support = "density", "positive numbers"
 

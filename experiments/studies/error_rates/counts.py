@@ -74,14 +74,14 @@ def add_counts(counts: Array, result: Comparison, alphas: tuple[float, ...]) -> 
     used = repairs(result.contrast, result.outcome)
     counts[places["repairs"]] += [np.count_nonzero(used[name][kept]) for name in REPAIRS]
     counts[places["short_samples"]] += np.count_nonzero(sound & (rows_per_parameter(result.contrast) < SHORT_SAMPLE))
-    statistic, pvalue = result.difference_test.statistic[kept], result.pvalue[kept]
+    statistic, pvalue = np.asarray(result.difference_test.statistic)[kept], result.pvalue[kept]
     add_bins("statistic_counts", statistic)
     if result.procedure.always_selects:
         pvalue = np.where(statistic == 0, 1.0, 0.0)
     else:
-        add_rejections("difference", result.difference_test.pvalue[kept])
+        add_rejections("difference", np.asarray(result.difference_test.pvalue)[kept])
     add_bins("pvalue_a_counts", pvalue[statistic < 0])
     add_bins("pvalue_b_counts", pvalue[statistic >= 0])
     if result.variance_test is not None:
-        add_rejections("variance", result.variance_test.pvalue[kept])
-        add_bins("variance_statistic_counts", result.variance_test.statistic[kept])
+        add_rejections("variance", np.asarray(result.variance_test.pvalue)[kept])
+        add_bins("variance_statistic_counts", np.asarray(result.variance_test.statistic)[kept])
