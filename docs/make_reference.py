@@ -51,10 +51,10 @@ def entries(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def call(name: str, item: object) -> str:
-    """The signature without annotations, which the entries give in words."""
+    """The signature without annotations, which the entries give in words, or functions as defaults."""
     parameters = inspect.signature(item).parameters.values()
     plain = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
-    return f"{name}{inspect.Signature(plain)}"
+    return name + re.sub(r"<[^<>]*(<\w+>[^<>]*)*>", "...", str(inspect.Signature(plain)))
 
 
 def members(item: object) -> Iterator[str]:

@@ -100,10 +100,8 @@ def _compare(arguments: argparse.Namespace) -> None:
     from drmst.results.checked import check_options
 
     check_options(arguments.method, arguments.penalty, arguments.tau, arguments.cluster, arguments.alpha)
-    a, b = (
-        drmst.Regression(arguments.a, arguments.family),
-        drmst.Regression(arguments.b, arguments.family_b or arguments.family),
-    )
+    a = drmst.Regression(arguments.a, arguments.family)
+    b = drmst.Regression(arguments.b, arguments.family_b or arguments.family)
     used = {name for name, _ in a.needs | b.needs} | ({arguments.weights} - {None})
     measured = {name for model in (a, b) for name, _ in model.needs if name not in model.label_columns}
     lagged = any(lag for _, lag in a.needs | b.needs)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from drmst.adapters.inputs import ByRow, make_fits
-from drmst.core.indexes import is_pandas
 from drmst.core.messages import some
 from drmst.core.status import ComparisonError
 from drmst.formulas.table import Data
@@ -23,7 +23,6 @@ from drmst.results.comparison import Comparison
 from drmst.results.export import plain_data
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 MAX_MODELS = 200
@@ -84,10 +83,8 @@ class Ranking:
         return [name for name, beaten in zip(self.names, self.beaten, strict=True) if not beaten]
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """A row for each pair: `a`, `b`, `method`, `difference`, `statistic`, `pvalue`, `pvalue_holm` and `better`."""
-        import pandas as pd
-
         return pd.DataFrame(self.to_dict()["pairs"])
 
     def to_dict(self) -> dict[str, Any]:
@@ -110,24 +107,14 @@ class Ranking:
         if self.beaten.ndim > 1:
             failures = f" On {self.failed.sum():,} of them a comparison failed." if self.failed.any() else ""
             return f"Rankings of {len(self.names)} models on {self.failed.size:,} data sets.{failures}"
-        notes = dict.fromkeys(
-            note
-            for result in self.pairs.values()
-            for fit in (result.contrast.a, result.contrast.b)
-            for note in fit.notes
-        )
+        contrasts = [result.contrast for result in self.pairs.values()]
+        notes = dict.fromkeys(note for contrast in contrasts for note in contrast.a.notes + contrast.b.notes)
         heading = (
             f"Not beaten by any other model at alpha = {self.alpha:g}, after Holm's adjustment: "
             f"{'; '.join(self.best_set)}"
         )
-        return "\n".join(
-            [
-                heading,
-                "",
-                self.table.to_string(index=False, float_format="{:.3g}".format),
-                *(f"- {note}" for note in notes),
-            ]
-        )
+        table = self.table.to_string(index=False, float_format="{:.3g}".format)
+        return "\n".join([heading, "", table, *(f"- {note}" for note in notes)])
 
     def plot(self) -> "Figure":
         """A figure of each model's gap to the best, with its interval."""
@@ -147,7 +134,7 @@ class Ranking:
 
 
 def compare_many(
-    models: "Sequence[Any] | Mapping[str, Any] | pd.DataFrame",
+    models: Sequence[Any] | Mapping[str, Any] | pd.DataFrame,
     *,
     data: "Data | None" = None,
     family: str | Family = DEFAULT_FAMILY,
@@ -191,19 +178,15 @@ def compare_many(
     ['y ~ x']
     """
     check_options(method, penalty, tau, cluster, alpha)
-    if is_pandas(models, "DataFrame"):
+    if isinstance(models, pd.DataFrame):
         models = _loss_columns(models)
     if not isinstance(models, Mapping | list | tuple) or not 2 <= len(models) <= MAX_MODELS:
         raise ComparisonError(f"compare_many takes a list, a dict or a table of losses, of 2 to {MAX_MODELS} models.")
     if method in METHODS and METHODS[method].always_selects:
         raise ComparisonError(f"The {method} rule has no p-value to adjust. Use method='auto'.")
-    given = list(models.values() if isinstance(models, Mapping) else models)
+    keys, given = (list(map(str, models)), list(models.values())) if isinstance(models, Mapping) else ([], models)
     fits = on_shared_rows(make_fits(given, data, family, weights, cluster))
-    names = (
-        list(map(str, models))
-        if isinstance(models, Mapping)
-        else [fit.name or f"model {j + 1}" for j, fit in enumerate(fits)]
-    )
+    names = keys or [fit.name or f"model {j + 1}" for j, fit in enumerate(fits)]
     for marks in ([fit.family_name for fit in fits], range(1, len(fits) + 1)):
         names = [
             name if names.count(name) == 1 or not mark else f"{name} ({mark})"
@@ -224,7 +207,7 @@ def compare_many(
     return Ranking(tuple(names), pairs, adjusted, beaten, alpha)
 
 
-def _loss_columns(table: "pd.DataFrame") -> dict[str, "pd.Series"]:
+def _loss_columns(table: pd.DataFrame) -> dict[str, pd.Series]:
     if others := [name for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
         raise ComparisonError(
             f"A table of losses has a numeric column for each model, and these are not numeric: {some(others)}. "

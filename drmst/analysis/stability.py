@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from drmst.core.dependence import largest_automatic_tau
 from drmst.core.fit import Fit
@@ -18,7 +19,6 @@ from drmst.results.comparison import Comparison, evaluate
 from drmst.results.refusals import refuse_all_but_one_comparison, refuse_failure, refuse_too_few_rows
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 FEWEST_SIZES = 3  # that can show a drift
@@ -51,7 +51,7 @@ class Trace:
     {0: 'A', 2: 'A'}
     """
 
-    table: "pd.DataFrame"
+    table: pd.DataFrame
     findings: tuple[str, ...]
     panels: Mapping[str, Sequence[str]]
     lines: Mapping[str, float]
@@ -108,7 +108,7 @@ def subsamples(result: Comparison, count: int = 8) -> Trace:
             rows[size] = _checks(evaluate(part, "drmst", alpha=result.alpha))
     if not rows:
         raise ComparisonError("There are too few rows for any subsample. Use more rows or a smaller tau.")
-    table = _table(rows, "Rows used")
+    table = pd.DataFrame.from_dict(rows, "index").rename_axis("Rows used")
     sound, findings = table.dropna(subset="difference"), []
     for letter in "ab":
         condition = table[f"condition_{letter}"].dropna()
@@ -184,27 +184,21 @@ def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Tr
             )
             refuse_failure(other)
             refuse_too_few_rows(other)
-            rows[tau] = {
-                "decision": other.decision,
-                "pvalue": other.pvalue,
-                "statistic": other.difference_test.statistic,
-            }
+            rows[tau] = other.decision, other.pvalue, other.difference_test.statistic
         except ComparisonError:
-            rows[tau] = {"decision": "refused", "pvalue": np.nan, "statistic": np.nan}
+            rows[tau] = "refused", np.nan, np.nan
     if not rows:
         raise ComparisonError("taus is empty. Give some values, or leave it out.")
-    return Trace(
-        _table(rows, "tau"),
-        tuple(_tau_findings({tau: row["decision"] for tau, row in rows.items()}, result)),
-        {"Statistic": ["statistic"], "p-value": ["pvalue"]},
-        {"p-value": result.alpha, "Statistic": 0},
-    )
+    table = pd.DataFrame.from_dict(rows, "index", columns=["decision", "pvalue", "statistic"]).rename_axis("tau")
+    findings = tuple(_tau_findings(table.decision, result))
+    panels = {"Statistic": ["statistic"], "p-value": ["pvalue"]}
+    return Trace(table, findings, panels, {"p-value": result.alpha, "Statistic": 0})
 
 
-def _tau_findings(decisions: Mapping[int, str], result: Comparison) -> Iterator[str]:
+def _tau_findings(decisions: pd.Series, result: Comparison) -> Iterator[str]:
     refused = [tau for tau, decision in decisions.items() if decision == "refused"]
     same = [tau for tau, decision in decisions.items() if decision == result.decision]
-    if changed := [tau for tau in decisions if tau not in refused + same]:
+    if changed := [tau for tau in decisions.index if tau not in refused + same]:
         yield (
             f"The verdict changes at tau = {some(changed, len(changed))}. Choose tau from how the data arose, "
             "erring on the large side, and report this."
@@ -234,9 +228,3 @@ def _checks(result: Comparison) -> dict[str, float]:
         )
         row |= dict(zip((f"gradient_{letter}", f"eigenvalue_{letter}", f"condition_{letter}"), figures, strict=True))
     return {name: float(value) if sound and value is not None else np.nan for name, value in row.items()}
-
-
-def _table(rows: Mapping[int, Mapping[str, float | str]], name: str) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame.from_dict(rows, "index").rename_axis(name)

@@ -3,9 +3,10 @@
 import io
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -108,7 +109,8 @@ def _read(path: Path, roles: Roles, options: ReadOptions) -> tuple[pd.DataFrame,
                 "Otherwise open it and save it as CSV or .xlsx."
             )
         with pd.ExcelFile(io.BytesIO(content)) as book:
-            name = options.sheet or max(book.sheet_names, key=lambda name: _named(book, name, needed))
+            head = partial(book.parse, header=None, nrows=SAMPLE_LINES, keep_default_na=False)
+            name = options.sheet or max(book.sheet_names, key=lambda name: _named(head(name).values.flat, needed))
             if name not in book.sheet_names:
                 raise ComparisonError(f"{path} has no sheet {name!r}. {suggest(name, book.sheet_names)}")
             sheet = book.parse(name, header=None, dtype=object, keep_default_na=False, na_values=[""])
@@ -145,10 +147,9 @@ def _with_value_labels(content: bytes, body: pd.DataFrame, needed: Sequence[str]
     return body
 
 
-def _named(book: pd.ExcelFile, sheet: str, needed: Sequence[str]) -> int:
-    """How many of the needed columns a sheet names."""
-    head = book.parse(sheet, header=None, nrows=SAMPLE_LINES, keep_default_na=False)
-    return len(set(map(_folded, needed)) & {_folded(str(cell)) for cell in head.values.flat})
+def _named(among: Iterable[object], needed: Sequence[str]) -> int:
+    """How many of the needed columns these cells name."""
+    return len(set(map(_folded, needed)) & {_folded(str(cell)) for cell in among})
 
 
 def _header(head: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str], list[str]]:
@@ -157,12 +158,9 @@ def _header(head: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str], 
         int(line): ["" if pd.isna(cell) else str(cell).strip() for cell in row]
         for line, row in zip(head.index, head.values, strict=True)
     }
-    wanted = set(map(_folded, needed))
-    line = max(
-        lines, key=lambda line: (len(wanted & set(map(_folded, lines[line]))), sum(map(bool, lines[line]))), default=0
-    )
-    if not line or not any(lines[line]):
+    if not any(map(any, lines.values())):
         raise ComparisonError("The file is empty.")
+    line = max(lines, key=lambda line: (_named(lines[line], needed), sum(map(bool, lines[line]))))
     return line, lines[line], [f"The header is on line {line}; the lines above it were skipped."] * (line > 1)
 
 
@@ -174,11 +172,8 @@ def _place(name: str, header: list[str]) -> int:
     places = [j for j, cell in enumerate(header) if cell == name] or [
         j for j, cell in enumerate(header) if _folded(cell) == _folded(name)
     ]
-    if len(places) != 1:
-        problem = (
-            f"{len(places)} columns named {name!r}. Rename them."
-            if places
-            else f"no column {name!r}. {suggest(name, filter(None, header))}"
-        )
-        raise ComparisonError(f"The file has {problem}")
+    if not places:
+        raise ComparisonError(f"The file has no column {name!r}. {suggest(name, filter(None, header))}")
+    if len(places) > 1:
+        raise ComparisonError(f"The file has {len(places)} columns named {name!r}. Rename them.")
     return places[0]

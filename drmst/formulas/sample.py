@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from drmst.core.fit import as_numbers
-from drmst.core.indexes import as_times, order_of, times_and_units
+from drmst.core.indexes import is_pandas, order_of, times_and_units
 from drmst.core.messages import name_rows
 from drmst.core.rows import AboutRows, count_rows
 from drmst.core.status import ComparisonError, NotBatchable
@@ -39,10 +39,8 @@ class Sample(Table):
         for name, _ in self.needs:
             self.require(name)
         self.lagged = any(lag for _, lag in self.needs)
-        times, units = (None, None) if self.frame is None else times_and_units(self.frame.index)
-        self.time_series = self.lagged or times is not None
-        self._order = order_of(times, units)
-        self._lags = self._find_lags(times, units) if self.lagged else None
+        self._times, self._units = times_and_units(None if self.frame is None else self.frame.index)
+        self.time_series = self.lagged or self._times is not None
         self._known_moments: dict[str, tuple[Array, Array, float]] = {}
         self.rows = self._complete_rows()
 
@@ -135,24 +133,20 @@ class Sample(Table):
 
     def _days(self, name: str, lag: int) -> Array:
         """Durations in days, and dates in days since the first that the models use."""
-        import pandas as pd
-
-        times: pd.Index = as_times(pd.Index(self.column(name)))
-        times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+        times = self.times(name)
+        times = times.to_timestamp() if is_pandas(times, "PeriodIndex") else times
         if times.dtype.kind == "M":
             lags = {lag, *(back for other, back in self.needs if other == name)}
             times = times - min(times[self._positions(back)].min() for back in lags)
         return np.asarray(times[self._positions(lag)] / np.timedelta64(1, "D"))
 
-    def _find_lags(self, times: pd.Index | None, units: Array | None) -> Lags:
+    @cached_property
+    def _lags(self) -> Lags:
         """Lags stay within the units of a panel's index, or else the clusters."""
-        units = self.groups if units is None else units
+        times, units = self._times, self.groups if self._units is None else self._units
         if self.frame is not None and times is None:
             if TIME_COLUMN in self.frame:
-                import pandas as pd
-
-                column = pd.Index(self.frame[TIME_COLUMN])
-                times = column if (dates := as_times(column)) is None else dates
+                times = self.times(TIME_COLUMN)
             elif units is None and self.frame.index.nlevels > 1:
                 raise ComparisonError(
                     "lag() needs one series, with one row for each date. For a panel, pass cluster= with the unit."
@@ -167,27 +161,23 @@ class Sample(Table):
             )
         return lags
 
-    def _earlier(self, lag: int) -> Array:
-        assert self._lags is not None
-        return self._lags.earlier(lag)
-
     def _positions(self, lag: int) -> Array | slice:
-        if lag and isinstance(self.rows, slice) and self._lags is not None and self._lags.adjacent:
+        if lag and isinstance(self.rows, slice) and self._lags.adjacent:
             return slice(self.rows.start - lag, self.rows.stop - lag)
-        return self._earlier(lag)[self.rows] if lag else self.rows
+        return self._lags.earlier(lag)[self.rows] if lag else self.rows
 
     def _complete_rows(self) -> Array | slice:
         total = self.shape[-1]
         keep = np.ones(total, bool)
         if self.lagged:
             for lag in {lag for _, lag in self.needs if lag}:
-                keep &= self._earlier(lag) >= 0
+                keep &= self._lags.earlier(lag) >= 0
             present = total if self.frequencies is None else np.count_nonzero(self.frequencies)
             self.notes.append(f"{present - keep.sum():,} rows serve only as lags; both models start after them.")
         missing, gaps = np.zeros(total, bool) if self.groups is None else self.groups < 0, []
         for name, lag in self.needs if len(self.shape) == 1 else ():
             if (absent := self.missing(name)).any():
-                missing |= absent[self._earlier(lag)] if lag else absent
+                missing |= absent[self._lags.earlier(lag)] if lag else absent
                 gaps.append(name)
         lacking = ", ".join(dict.fromkeys(gaps))
         if (missing := missing & keep).any():
@@ -199,8 +189,8 @@ class Sample(Table):
         if not keep.any():
             cause = f"Values are missing in {lacking}." if gaps else "Check the lags and weights."
             raise ComparisonError(f"No row is complete for all the models. {cause}")
-        if self._order is not None:
+        if (order := order_of(self._times, self._units)) is not None:
             self.notes.append("Rows were put in time order.")
-            return self._order[keep[self._order]]
+            return order[keep[order]]
         first = int(keep.argmax())
         return slice(first, total) if keep[first:].all() else np.flatnonzero(keep)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drmst.core.fit import as_numbers
-from drmst.core.indexes import is_pandas
+from drmst.core.indexes import as_times, is_pandas
 from drmst.core.messages import suggest
 from drmst.core.status import ComparisonError
 from drmst.formulas.disguises import refuse_disguised
@@ -94,6 +94,13 @@ class Table:
                 kind = _KINDS.get(pd.api.types.infer_dtype(np.asarray(column.dropna())), "labels")
             self._kinds[name] = kind
         return self._kinds[name]
+
+    def times(self, name: str) -> pd.Index:
+        """A column in pandas' own index for its dates, periods or durations. Numbers stay as they are."""
+        import pandas as pd
+
+        column = pd.Index(self.column(name))
+        return column if (times := as_times(column)) is None else times
 
     def is_text(self, name: str) -> bool:
         return self.frame is not None and name in self.frame and self.column(name).dtype.kind not in "biufmM"

@@ -81,16 +81,15 @@ def fit_translation(given: Translation, result: "Results", description: dict[str
     theirs = np.concatenate([*start, given.extras])[None]
     fit = fit_from(start=theirs)
     assert fit.params is not None
+    interior = fit.status == Status.OK and (fit.at_bound is None or not fit.at_bound.any())
     if given.has_scale:
-        scale = scale or (1.0 if fit.kind == "mass" else np.exp(fit.params[-1]))
-    if fit.status == Status.OK and (fit.at_bound is None or not fit.at_bound.any()):
-        return fit, model.loglike(result.params, scale=scale) if given.has_scale else result.llf
-    if given.has_scale:
-        reported = model.loglike(result.params, scale=scale)
+        reported = model.loglike(result.params, scale=scale or (1.0 if fit.kind == "mass" else np.exp(fit.params[-1])))
+    elif interior:
+        reported = result.llf
     else:  # at the edge of the parameters, statsmodels' own sum loses its digits
         inside = theirs if fit.bounds is None else np.clip(theirs, *fit.bounds)
         reported = log_likelihood(model_of(fit).loss.row_terms(inside).loss[0], fit.weights)
-    if isinstance(family, Derived | Binomial):
+    if interior or isinstance(family, Derived | Binomial):
         return fit, reported
     # The loss is flat out there, so a fit that blew up looks as settled as one that belongs there. Start afresh.
     fresh = fit_from()

@@ -44,9 +44,8 @@ def _precision(weights: Array) -> Array | None:
 def _with_dispersion(given: Translation, square_errors: Callable[[], Array]) -> Translation:
     if given.precision is None and given.family.is_linear:
         return given
-    return replace(
-        given, extras=[np.log(np.mean(square_errors() * (1 if given.precision is None else given.precision)))]
-    )
+    precision = 1 if given.precision is None else given.precision
+    return replace(given, extras=[np.log(np.mean(square_errors() * precision))])
 
 
 def _least_squares(model: sm.WLS | sm.GLS, params: Array, weights: Array | None = None) -> Translation:
