@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from drmst.numerics.compiled import Array
 if TYPE_CHECKING:
     import pandas as pd
 
+Labels: TypeAlias = "pd.Index | Array | None"  # of rows
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:.*)?)?")
 
 
@@ -54,7 +55,7 @@ def as_times(values: pd.Index) -> pd.Index | None:
     return None
 
 
-def _time_level(index: pd.Index | Array | None) -> tuple[int, pd.Index] | None:
+def _time_level(index: Labels) -> tuple[int, pd.Index] | None:
     """The one level that holds times, and its distinct values if there are other levels."""
     if not is_pandas(index, "Index"):
         return None
@@ -63,12 +64,12 @@ def _time_level(index: pd.Index | Array | None) -> tuple[int, pd.Index] | None:
     return found[0] if len(found) == 1 else None
 
 
-def is_time_index(index: pd.Index | Array | None) -> bool:
+def is_time_index(index: Labels) -> bool:
     """Dates, alone or as one level of a panel's index."""
     return _time_level(index) is not None
 
 
-def times_and_units(index: pd.Index | Array | None) -> tuple[pd.Index | None, Array | None]:
+def times_and_units(index: Labels) -> tuple[pd.Index | None, Array | None]:
     """Each row's time, and in a panel that is indexed by unit and date, a code for its unit."""
     if index is None or isinstance(index, np.ndarray) or (found := _time_level(index)) is None:
         return None, None
@@ -80,7 +81,7 @@ def times_and_units(index: pd.Index | Array | None) -> tuple[pd.Index | None, Ar
     return times, index.droplevel(place).factorize(sort=True)[0] if index.nlevels > 1 else None
 
 
-def time_order(index: pd.Index | Array | None) -> Array | None:
+def time_order(index: Labels) -> Array | None:
     """Positions in order of unit and then of time, if the index has dates and is not in that order."""
     return order_of(*times_and_units(index))
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from drmst.core.status import ComparisonError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from drmst.core.indexes import Labels
     from drmst.numerics.compiled import Array
 
 Value = TypeVar("Value")
@@ -38,7 +37,7 @@ def some(items: Collection[object], limit: int = 8) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
-def name_positions(positions: Array, index: pd.Index | Array | None) -> str:
+def name_positions(positions: Array, index: Labels) -> str:
     """Rows by their labels in `index`, if there is one."""
     return name_rows(positions if index is None else index[positions])
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
+from drmst.core.indexes import Labels, time_order
 from drmst.numerics.compiled import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def count_rows(size: int, weights: Array | None) -> int:
@@ -22,7 +20,7 @@ class Rows:
     """`size` rows as they are stored, which stand for `nobs` observations."""
 
     size: int
-    index: pd.Index | Array | None = None  # labels, by which fits are aligned and put in time order
+    index: Labels = None  # labels, by which fits are aligned and put in time order
     weights: Array | None = None  # frequencies
     clusters: Array | None = None
     time_series: bool = False
@@ -32,6 +30,11 @@ class Rows:
     @cached_property
     def nobs(self) -> int:
         return count_rows(self.size, self.weights)
+
+    @property
+    def time_order(self) -> Array | None:
+        """Positions in order of unit and then of time, if the labels are dates and are not in that order."""
+        return time_order(self.index)
 
     def take(self, which: Array | slice) -> Rows:
         """Reordered, repeated or cut."""
@@ -47,7 +50,7 @@ class Rows:
 class AboutRows(TypedDict, total=False):
     """The fields of `Rows`, as the keywords that `Fit` takes."""
 
-    index: pd.Index | Array | None
+    index: Labels
     weights: Array | None
     clusters: Array | None
     time_series: bool
@@ -61,7 +64,7 @@ class OnRows:
     rows: Rows
 
     @property
-    def index(self) -> pd.Index | Array | None:
+    def index(self) -> Labels:
         return self.rows.index
 
     @property

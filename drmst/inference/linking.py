@@ -7,7 +7,6 @@ import numpy as np
 
 from drmst.core.dependence import Dependence, choose_tau
 from drmst.core.fit import Fit
-from drmst.core.indexes import time_order
 from drmst.core.rows import Rows
 from drmst.core.status import ComparisonError
 from drmst.inference.alignment import one_to_one
@@ -34,7 +33,7 @@ def make_contrast(a: Fit, b: Fit, tau: int | str | None) -> Contrast:
         return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights, clusters=first)))
     if tau is None:
         tau = "auto" if a.time_series or b.time_series else 0
-    if tau and (order := time_order(a.index)) is not None:
+    if tau and (order := a.rows.time_order) is not None:
         a, b = (fit.take(order).noting("Rows were put in time order.") for fit in (a, b))
     if tau and a.weights is not None:
         a, b = _repeat_rows(a), _repeat_rows(b)

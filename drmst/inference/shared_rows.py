@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from drmst.core.fit import Fit
-from drmst.core.indexes import is_pandas, time_order, times_and_units
+from drmst.core.indexes import Labels, is_pandas, time_order, times_and_units
 from drmst.core.messages import name_positions
 from drmst.core.status import ComparisonError
 from drmst.models.model import refit
@@ -73,7 +73,7 @@ def _present(fit: Fit, place: Array) -> Array:
     return (place >= 0) & ~np.isnan(fit.loss[..., place]).reshape(-1, len(place)).all(0)
 
 
-def _places(fits: Sequence[Fit]) -> tuple[pd.Index | None, list[Array] | None]:
+def _places(fits: Sequence[Fit]) -> tuple[Labels, list[Array] | None]:
     """The rows' labels and, if the fits' own differ, where each fit has each label, or -1."""
     indexes: list[pd.Index] = [fit.index for fit in fits if is_pandas(fit.index, "Index")]
     if len(indexes) < len(fits) or all(index.equals(indexes[0]) for index in indexes):
@@ -88,7 +88,7 @@ def _places(fits: Sequence[Fit]) -> tuple[pd.Index | None, list[Array] | None]:
     return labels, [index.get_indexer(labels) for index in indexes]
 
 
-def _spans(present: Array, labels: pd.Index | None) -> Array:
+def _spans(present: Array, labels: Labels) -> Array:
     """For each model, the rows from its first loss to its last, within each unit of a panel."""
     rows, order, unit = present.shape[1], time_order(labels), times_and_units(labels)[1]
     time = np.arange(rows) if order is None else np.argsort(order)

@@ -1,14 +1,13 @@
 """Regressions of any family, from arrays."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from drmst.core.fit import NOT_LIKELIHOODS, Fit
+from drmst.core.indexes import Labels
 from drmst.core.messages import name_positions
 from drmst.core.rows import count_rows
 from drmst.core.status import ComparisonError, Status, flag
@@ -21,9 +20,6 @@ from drmst.models.model import Description, Model, with_cause
 from drmst.models.separation import explain_separation, is_separated
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def fit_indexes(family: Family, y: Array, mean: Index, zero: Index | None = None, **options: Any) -> Fit:
@@ -98,7 +94,7 @@ def index_model(
     return Model(loss, names, nobs, bounds, regulariser=regulariser, start=start, batch_shape=batch_shape)
 
 
-def check_response(family: Family, y: Array, labels: pd.Index | Array | None) -> Array:
+def check_response(family: Family, y: Array, labels: Labels) -> Array:
     """A status for each replication. For a single data set, an error that names the rows instead."""
     outside = family.outside_support(y)
     if outside is None:

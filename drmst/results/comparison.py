@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from drmst.inference.contrast import Contrast
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Verdict):
     """The result of `compare`. Differences are A minus B, in loss: negative favours A.
 
@@ -108,20 +110,21 @@ class Comparison(Verdict):
     def to_json(self) -> str:
         """`to_dict` as text.
 
-        Returns
-        -------
-        str
-            Strict JSON, with null for NaN and infinity.
+                Returns
+                -------
+                str
+                    Strict JSON, with null for NaN and infinity.
 
-        Examples
-        --------
-        >>> import numpy as np
-        >>> import drmst
-        >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
-        >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
-        >>> import json
-        >>> json.loads(result.to_json())["decision"]
-        'A'
+                Examples
+                --------
+                >>> import numpy as np
+                >>> import drmst
+                >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+                >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+                >>> import json
+        from dataclasses import dataclass
+                >>> json.loads(result.to_json())["decision"]
+                'A'
         """
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 

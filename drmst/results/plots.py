@@ -31,8 +31,7 @@ def plot_rows(result: Verdict) -> Figure:
     # Beyond what the eye can part, keep the extremes and an even sample of the rest.
     shown = np.union1d(by_size[: DRAWN_ROWS // 5], np.arange(0, len(rows), max(len(rows) // DRAWN_ROWS, 1)))
     with style():
-        figure, grid = panels(1, 2, 2.7)
-        figure.set_figwidth(8)
+        figure, grid = panels(1, 2, 2.7, width=8)
         by_row, running = grid[0]
         for place, (side, name) in enumerate(zip((rows[shown] < 0, rows[shown] >= 0), "AB", strict=True)):
             by_row.plot(
@@ -79,8 +78,7 @@ def plot_traces(
     }
     across = 2 if len(groups) in (2, 4) else 3
     with style():
-        figure, grid = panels(-(-len(groups) // across), across, 2.3)
-        figure.set_figwidth(8)
+        figure, grid = panels(-(-len(groups) // across), across, 2.3, width=8)
         for axes, (title, columns) in zip(grid.flat, groups.items(), strict=False):
             for place, column in enumerate(columns):
                 axes.plot(
@@ -101,8 +99,7 @@ def plot_traces(
 
 def plot_ranking(names: Sequence[str], excess: Array, intervals: Array, unbeaten: Sequence[bool]) -> Figure:
     with style():
-        figure, grid = panels(1, 1, 0.3 * len(names) + 0.5)
-        figure.set_figwidth(7)
+        figure, grid = panels(1, 1, 0.3 * len(names) + 0.5, width=7)
         axes = grid[0, 0]
         for place, (kept, label) in enumerate(((True, "not beaten"), (False, "beaten by some model"))):
             rows = np.flatnonzero(np.equal(unbeaten, kept))

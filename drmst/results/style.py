@@ -33,8 +33,10 @@ def style() -> AbstractContextManager[None]:
     return mpl.rc_context(_SETTINGS)
 
 
-def panels(rows: int, columns: int, height: float = 2.2, **sharing: Any) -> tuple[Figure, Any]:
-    width = min(max(2.4 * columns + 0.6, 5.0), 10.0)
+def panels(
+    rows: int, columns: int, height: float = 2.2, width: float | None = None, **sharing: Any
+) -> tuple[Figure, Any]:
+    width = width or min(max(2.4 * columns + 0.6, 5.0), 10.0)
     figure = NotebookFigure(figsize=(width, height * rows + 1.0), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 

@@ -13,13 +13,7 @@ from drmst.core.messages import look_up
 from drmst.core.status import ComparisonError, Status, flag
 from drmst.inference.contrast import Contrast, VarianceTest
 from drmst.inference.methods import METHODS, automatic_method, takes_penalty
-from drmst.inference.outcome import (
-    DifferenceTest,
-    Method,
-    Options,
-    Outcome,
-    normal_critical_value,
-)
+from drmst.inference.outcome import DifferenceTest, Method, Options, Outcome, normal_critical_value
 from drmst.inference.penalties import PENALTIES, Penalty, penalty_gap, penalty_name
 from drmst.numerics.compiled import Array, Numbers
 from drmst.results.diagnostics import Diagnostics, diagnose

@@ -9,7 +9,7 @@ from drmst.formulas.design import Index
 from drmst.inference.contrast import Contrast
 from drmst.inference.outcome import Method, Options, Outcome
 from drmst.models.index_loss import IndexLoss
-from drmst.models.model import Model, model_of
+from drmst.models.model import model_of
 from drmst.models.nesting import has_design
 from drmst.numerics.compiled import Array
 from drmst.numerics.linalg import cross_sums, whitener
@@ -49,10 +49,9 @@ def ratio(contrast: Contrast, options: Options) -> Outcome:
 
 def _linear_part(fit: Fit) -> tuple[Index, Array]:
     """The design, and the response less any offset."""
-    model = fit.model
-    linear = isinstance(model, Model) and model.family and model.family.is_linear and has_design(fit)
-    if not (linear and isinstance(model, Model) and isinstance(model.loss, IndexLoss)) or (
-        model.indexes[-1].offset is not None and len(model.indexes) > 1
+    model = model_of(fit) if has_design(fit) else None
+    if not (model and model.family and model.family.is_linear and isinstance(model.loss, IndexLoss)) or any(
+        variance.offset is not None for variance in model.indexes[1:]
     ):
         raise ComparisonError("The ratio rule is for two unweighted linear regressions. Use method='auto'.")
     index, y = model.indexes[0], model.loss.data[0]

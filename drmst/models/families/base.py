@@ -42,6 +42,8 @@ class Family:
         The response itself is its mean plus normal noise, so an ARIMA model can contain it.
     trials : ndarray or None
         Of a binomial response.
+    dispersion_index : Index or None
+        The only single parameter, if there is just one.
 
     Examples
     --------
@@ -70,6 +72,7 @@ class Family:
     is_linear = False
     normal_errors = False
     trials: Array | None = None
+    dispersion_index: Index | None = None
 
     @property
     def stem(self) -> str:
@@ -100,7 +103,7 @@ class Family:
         return None
 
     def extras(self, y: Array) -> list[Index]:
-        return []
+        return [self.dispersion_index] if self.dispersion_index else []
 
     def designs(self, y: Array, mean: Index, zero: Index | None) -> list[Index]:
         return [mean]

@@ -26,18 +26,13 @@ class LeastSquares(Family):
 
 class Gaussian(LeastSquares):
     name, kind, normal_errors = "gaussian", "density", True
-
-    def __init_subclass__(cls) -> None:
-        cls.normal_errors = False  # a subclass has another response or another loss
+    dispersion_index = Index(("<log variance>",))
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         mean, log_variance = indexes
         precision = np.exp(-log_variance)
         loss, slope, half_square = gaussian_terms(mean - data[0], precision, log_variance + LOG_2PI)
         return Jet(loss, {0: slope, 1: 0.5 - half_square}, {(0, 0): precision, (0, 1): -slope, (1, 1): half_square})
-
-    def extras(self, y: Array) -> list[Index]:
-        return [Index(("<log variance>",))]
 
     def boundaries_to(self, smaller: Family) -> int | None:
         """A lognormal model is a Gaussian one of log y."""
@@ -73,7 +68,7 @@ class Positive(Family):
     array([3.])
     """
 
-    kind, support = "density", "positive numbers"
+    kind, support, normal_errors = "density", "positive numbers", False
 
     def prepare(self, y: Array) -> Data:
         return np.log(y), y
@@ -91,6 +86,7 @@ class Lognormal(Positive, Gaussian):
 
 class Gamma(Positive):
     name = "gamma"
+    dispersion_index = Index(("<log dispersion>",))
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         log_mean, log_dispersion = indexes
@@ -105,9 +101,6 @@ class Gamma(Positive):
             {0: slope, 1: -bend - deviance},
             {(0, 0): scaled, (0, 1): -slope, (1, 1): deviance + (bend - shape + shape**2 * special.zeta(2, shape))},
         )
-
-    def extras(self, y: Array) -> list[Index]:
-        return [Index(("<log dispersion>",))]
 
     def start_indexes(self, data: Data, average: Average) -> list[Array]:
         return [np.log(data[1] + 0.1 * average(data[1]))]

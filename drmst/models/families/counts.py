@@ -35,6 +35,7 @@ class NegativeBinomial(Poisson):
     """Variance = mean + alpha mean^power. alpha = 0, the Poisson law, is a bound that estimates can reach."""
 
     power: float = 2
+    dispersion_index = Index(("<alpha>",), lower=0.0)
 
     def __post_init__(self) -> None:
         self.name = "negbin" if self.power == 2 else f"negbin{self.power:g}"
@@ -45,9 +46,6 @@ class NegativeBinomial(Poisson):
         index, alpha = variables(indexes)
         alpha = alpha * np.exp(index * (self.power - 2))
         return compose(_quadratic_loss(data[0], index.value, alpha.value), [index, alpha])
-
-    def extras(self, y: Array) -> list[Index]:
-        return [Index(("<alpha>",), lower=0.0)]
 
     def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
         mean = np.exp(index)
@@ -82,6 +80,7 @@ class GeneralisedPoisson(Poisson):
     """Variance = mean (1 + alpha mean^(power - 1))^2. alpha may be negative, so Poisson is no boundary."""
 
     power: float = 1
+    dispersion_index = Index(("<alpha>",))
 
     def __post_init__(self) -> None:
         self.name = f"genpoisson{self.power:g}"
@@ -92,9 +91,6 @@ class GeneralisedPoisson(Poisson):
         excess = alpha * np.exp(index * (self.power - 1))
         shifted = np.exp(index) + excess * y
         return shifted / (1 + excess) + np.log1p(excess) * y - np.log(shifted) * (y - 1) - index
-
-    def extras(self, y: Array) -> list[Index]:
-        return [Index(("<alpha>",))]
 
     def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
         return [np.full((len(index), 1), 0.1)]
