@@ -13,6 +13,10 @@ MODULES = ("drmst", "drmst.weighted_chi2", "drmst.geometry", "drmst.extend", "ex
 # Users get these from a function, and never import them.
 RETURNED = {
     "drmst": [
+        "drmst.inference.contrast.VarianceTest",
+        "drmst.inference.outcome.DifferenceTest",
+        "drmst.results.diagnostics.Diagnostics",
+        "drmst.results.diagnostics.ModelChecks",
         "drmst.analysis.many.Ranking",
         "drmst.analysis.stability.Trace",
     ]
@@ -58,10 +62,12 @@ def call(name: str, item: object) -> str:
 
 
 def members(item: object) -> Iterator[str]:
-    """A class's documented methods and properties, each with its first paragraph."""
+    """A class's documented methods and properties, each with its first paragraph, unless they are attributes."""
+    listed = [name for names, _, _ in entries(sections(item).get("Attributes", "")) for name in names.split(", ")]
     for name, member in inspect.getmembers(item) if inspect.isclass(item) else ():
         is_method = inspect.isfunction(member)
-        if name[0] != "_" and (is_method or isinstance(member, property | cached_property)) and member.__doc__:
+        is_public = not name.startswith("_") and name not in listed
+        if is_public and (is_method or isinstance(member, property | cached_property)) and member.__doc__:
             summary = " ".join(sections(member)[""].split("\n\n")[0].split())
             yield f"- `{call(name, member) if is_method else name}`: {summary}"
 

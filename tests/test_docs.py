@@ -1,5 +1,6 @@
 """Every code block of the README and the docs runs, and prints what the page says."""
 
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -40,6 +41,10 @@ def test_code_blocks(page, tmp_path, monkeypatch, capsys):
     text, scope = page.read_text(encoding="utf-8"), {"__name__": __name__}
     for link in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / link).exists(), link
+    for target, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)\)", text):
+        linked = (page.parent / (target or page.name)).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.*)", linked, re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], anchor
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         printed = capsys.readouterr().out
         if language == "python":
@@ -56,3 +61,9 @@ def test_code_blocks(page, tmp_path, monkeypatch, capsys):
             assert language == "sh"
             for line in code.splitlines():
                 run_command(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_dotted_names_exist(page):
+    for name in re.findall(r"`((?:drmst|experiments)(?:\.\w+)+)", page.read_text(encoding="utf-8")):
+        assert pkgutil.resolve_name(name) is not None

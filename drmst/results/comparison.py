@@ -55,6 +55,8 @@ class Comparison(Verdict):
         Checks of the test's assumptions, with `findings` in words.
     contrast : drmst.extend.Contrast
         The two fits, as `a` and `b`, and the differences of their losses, as `rows`.
+    procedure, options, outcome : drmst.extend.Method, Options and Outcome
+        The method that was run, what it was asked, and what it returned.
 
     Examples
     --------
@@ -110,21 +112,20 @@ class Comparison(Verdict):
     def to_json(self) -> str:
         """`to_dict` as text.
 
-                Returns
-                -------
-                str
-                    Strict JSON, with null for NaN and infinity.
+        Returns
+        -------
+        str
+            Strict JSON, with null for NaN and infinity.
 
-                Examples
-                --------
-                >>> import numpy as np
-                >>> import drmst
-                >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
-                >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
-                >>> import json
-        from dataclasses import dataclass
-                >>> json.loads(result.to_json())["decision"]
-                'A'
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import drmst
+        >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+        >>> result = drmst.compare("y ~ x", "y ~ z", data={"y": x + noise, "x": x, "z": z})
+        >>> import json
+        >>> json.loads(result.to_json())["decision"]
+        'A'
         """
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
