@@ -34,7 +34,7 @@ def runner(*overrides: str) -> tuple[Callable[[], None], int]:
 
     def run() -> None:
         with tempfile.TemporaryDirectory() as folder:
-            execute([job._replace(replications=count)], Ledger(Path(folder)), Pool(1, 1), title=None)
+            execute([job._replace(replications=count)], Ledger(Path(folder)), Pool(1), title=None)
 
     return run, count
 

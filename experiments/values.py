@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
 from drmst.core.messages import suggest
 from experiments import ExperimentError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Value = bool | int | float | str | None
 Tree = Value | Sequence["Tree"] | Mapping[str, "Tree"]  # all that YAML can hold
+Item = TypeVar("Item")
 _PI = re.compile(r"(-)?(\d+\.?\d*)?\s*\*?\s*(?:pi|π)(?:\s*/\s*([1-9]\d*\.?\d*))?", re.IGNORECASE)
 
 
@@ -118,6 +119,10 @@ def spelt_out(value: Tree) -> Tree:
 
 def as_mapping(node: Tree, key: str) -> dict[str, Any]:
     return _validated(key, node or {}, dict)
+
+
+def without(node: Mapping[str, Item], *keys: str | None) -> dict[str, Item]:
+    return {key: value for key, value in node.items() if key not in keys}
 
 
 def known_keys(given: Iterable[str], keys: Collection[str], prefix: str = "") -> None:

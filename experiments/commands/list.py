@@ -6,25 +6,22 @@ from experiments.config.catalogue import GROUPS, Catalogue
 from experiments.plugins.designs import Source
 from experiments.plugins.loading import add_to_path
 
+KEYS = {group: f"{group}=" for group in GROUPS} | {"sweep": "+sweep=", "penalty": "penalties="}
+
 
 def main(arguments: Namespace) -> int:
     catalogue = Catalogue(arguments.config_dir)
     add_to_path(catalogue.user_folders)
     sections = {
-        f"{group}=": {name: catalogue.about(group, name) for name in catalogue.files[group]} for group in GROUPS
+        key: {name: catalogue.about(group, name) for name in catalogue.files[group]} for group, key in KEYS.items()
     }
     for name in sections["dgp="]:
         sections["dgp="][name] += f" Grid keys: {', '.join(Source(catalogue.node('dgp', name)).types)}."
-    sections["methods="] = {
-        "auto": "What drmst.compare would choose.",
-        **{name: f"{m.title[0].upper()}{m.title[1:]}." for name, m in METHODS.items()},
-    }
+    titles = {name: f"{method.title[0].upper()}{method.title[1:]}." for name, method in METHODS.items()}
+    sections["methods="] = {"auto": "What drmst.compare would choose.", **titles}
     for key, entries in sections.items():
-        print({"sweep=": "+sweep=", "penalty=": "penalties="}.get(key, key))
+        print(key)
         for name, about in entries.items():
-            print(
-                textwrap.fill(about or " ", 110, initial_indent=f"  {name:18} ", subsequent_indent=" " * 21)
-                or f"  {name}"
-            )
+            print(textwrap.fill(f"  {name:18} {about}", 110, subsequent_indent=" " * 21))
         print()
     return 0

@@ -12,6 +12,6 @@ def main(arguments: Namespace) -> int:
     if len(arguments.settings) != 1:
         raise ExperimentError("plot takes the folder of one run: python -m experiments plot FOLDER")
     folder = Path(arguments.settings[0])
-    print(publish(findings_of(load(folder)), folder, Pool(1, 1).map))
+    print(publish(findings_of(load(folder)), folder, Pool(1).map))
     print(f"\nRedrawn in {folder}: report.html, figures/ and tables/.")
     return 0

@@ -21,9 +21,8 @@ USAGE = "python -m experiments replay FOLDER [study=NAME] KEY=VALUE ... replicat
 
 def main(arguments: Namespace) -> int:
     folders = [word for word in arguments.settings if "=" not in word or Path(word).is_dir()]
-    chosen = dict(
-        as_typed(word).removeprefix("grid.").split("=", 1) for word in arguments.settings if word not in folders
-    )
+    words = (as_typed(word).removeprefix("grid.") for word in arguments.settings if word not in folders)
+    chosen = dict(word.split("=", 1) for word in words)
     if len(folders) != 1 or "replication" not in chosen:
         raise ExperimentError(f"Name a folder and a replication, counted from 0: {USAGE}")
     folder = Path(folders[0])

@@ -12,6 +12,7 @@ from experiments.runner.running import run_plan
 from experiments.store.ledger import Ledger
 
 MACHINE_KEYS = ("n_jobs", "backend", "output_dir")  # no result depends on these
+UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 
 
 def main(arguments: Namespace) -> int:
@@ -56,7 +57,5 @@ def dry_run(plan: Plan, settings: Settings) -> str:
 
 
 def _duration(seconds: float) -> str:
-    size, unit = next(
-        (pair for pair in ((86400, "days"), (3600, "hours"), (60, "minutes")) if seconds >= 2 * pair[0]), (1, "seconds")
-    )
+    size, unit = next(((size, unit) for unit, size in UNITS.items() if seconds >= 2 * size), (1, "seconds"))
     return f"{seconds / size:.1f} {unit}"

@@ -3,7 +3,7 @@ from argparse import Namespace
 
 import pandas as pd
 
-from drmst.results.markup import markdown_table
+from drmst.results.markup import markdown_table, text_table
 from experiments import ExperimentError
 from experiments.commands.run import MACHINE_KEYS, reproducing_command, show_instead
 from experiments.config.catalogue import Catalogue
@@ -45,25 +45,15 @@ def main(arguments: Namespace) -> int:
             *golden.controls(data["controls"]),
         ]
         table = pd.DataFrame(rows)
-        for ending, text in (
-            ("csv", as_csv(table)),
-            ("tex", as_latex(table)),
-            ("md", markdown_table(Row._fields, rows) + "\n"),
-        ):
-            write_whole(folder / f"verify.{ending}", text)
+        write_whole(folder / "verify.csv", as_csv(table))
+        write_whole(folder / "verify.tex", as_latex(table))
+        write_whole(folder / "verify.md", markdown_table(Row._fields, rows) + "\n")
     return report(rows, f"The table is in {folder}/verify.md, .csv and .tex, and the figures in report.html.")
 
 
 def report(rows: list[Row], where: str) -> int:
     widths = 58, 22, 40, 16
-    for row in (Row._fields, *rows):
-        wrapped = [textwrap.wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
-        for line in range(max(map(len, wrapped))):
-            print(
-                "  ".join(
-                    "".join(cell[line : line + 1]).ljust(width) for cell, width in zip(wrapped, widths, strict=True)
-                ).rstrip()
-            )
+    print(text_table([list(map(textwrap.fill, row, widths)) for row in (Row._fields, *rows)]))
     failures = sum(row.is_failure for row in rows)
     print(f"\n{failures} of {len(rows)} rows fail. Brackets hold 95% intervals. {where}")
     return 1 if failures else 0

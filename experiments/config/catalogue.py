@@ -28,9 +28,7 @@ GROUPS = ("sweep", "dgp", "pair", "penalty", "backend")
 def built_in_folder() -> Path:
     """Inside the package when installed, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
-    return next(
-        folder for folder in (package / "configs", package.parent / "configs") if (folder / "config.yaml").exists()
-    )
+    return package / "configs" if (package / "configs/config.yaml").exists() else package.parent / "configs"
 
 
 def quoted(text: str) -> str:
@@ -48,11 +46,9 @@ def parse_value(text: str) -> Tree:
     masked = re.sub(r"[^\x00-\x7f]", lambda found: f"_U{ord(found[0])}U_", text.replace("\u03c0", "pi"))
     with _one_line_errors():
         parsed = OverridesParser.create().parse_override(f"value={masked}")
-        return _unmasked(
-            list(islice(parsed.sweep_iterator(Transformer.encode), MAX_CELLS + 1))
-            if parsed.is_sweep_override()
-            else parsed.value()
-        )
+        if parsed.is_sweep_override():
+            return _unmasked(list(islice(parsed.sweep_iterator(Transformer.encode), MAX_CELLS + 1)))
+        return _unmasked(parsed.value())
 
 
 def _unmasked(value: Any) -> Any:
@@ -114,8 +110,7 @@ class Catalogue:
 
     def about(self, group: str, name: str) -> str:
         try:
-            return " ".join(
-                str(yaml.safe_load(self.files[group][name].read_text(encoding="utf-8-sig"))["about"]).split()
-            )
+            node = yaml.safe_load(self.files[group][name].read_text(encoding="utf-8-sig"))
+            return " ".join(str(node["about"]).split())
         except (yaml.YAMLError, KeyError, TypeError, ValueError):
             return ""

@@ -85,9 +85,7 @@ def _studies(top: dict[str, Any], typed: list[Typed], catalogue: Catalogue) -> T
         )
     nodes, used = {}, set()
     for name in (name for name in given if name in (only or given)):
-        study = StudyConfig(
-            file_name(name, "A study's name"), as_mapping(given[name], f"studies.{name}"), top, catalogue
-        )
+        study = StudyConfig(name, given[name], top, catalogue)
         used |= study.apply(shared)
         own = [Typed(path[2:], value) for path, value, _ in typed if path[:2] == ("studies", name) and path[2:]]
         used |= {("studies", name, *path) for path in study.apply(own)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from itertools import chain
 from typing import Any, NamedTuple
 
 from drmst.core.messages import look_up, suggest
@@ -11,7 +12,7 @@ from experiments.config.catalogue import Catalogue
 from experiments.core.grid import as_list, is_tie
 from experiments.plugins.designs import Source
 from experiments.studies.kinds import DEFAULT_KIND, KINDS
-from experiments.values import Tree, as_mapping, check, known_keys, spelt_out
+from experiments.values import Tree, as_mapping, check, file_name, known_keys, spelt_out, without
 
 STUDY_KEYS = ("dgp", "pair", "grid", "methods", "penalties", "alpha", "solve_at", "figures")
 
@@ -25,24 +26,21 @@ class Typed(NamedTuple):
 
 
 class StudyConfig:
-    def __init__(self, name: str, own: Mapping[str, Any], top: Mapping[str, Tree], catalogue: Catalogue) -> None:
+    def __init__(self, name: str, node: Tree, top: Mapping[str, Tree], catalogue: Catalogue) -> None:
+        own = as_mapping(node, "studies." + file_name(name, "A study's name"))
         known_keys(own, (*STUDY_KEYS, "kind", "about"), f"studies.{name}.")
         self.name, self.catalogue, self.kind = name, catalogue, own.get("kind", DEFAULT_KIND)
         self.has_models, self.about = look_up(KINDS, self.kind, "kind of study").has_models, str(own.get("about") or "")
-        self.values: dict[str, Any] = deepcopy(
-            {key: top.get(key) if own.get(key) is None else own[key] for key in STUDY_KEYS}
-        )
+        values = {key: top.get(key) if own.get(key) is None else own[key] for key in STUDY_KEYS}
         shared = as_mapping(top["grid"], "grid") if self.has_models else {}
-        self.values["grid"] = deepcopy({**shared, **as_mapping(own.get("grid"), "grid")})
+        self.values: dict[str, Any] = deepcopy({**values, "grid": shared | as_mapping(own.get("grid"), "grid")})
         self.shows_defaults = "studies" not in top or not self.values["grid"]
-        self.pair_label: str | None = None
+        self.pair_label = "pair"
 
     def apply(self, settings: Sequence[Typed]) -> set[tuple[str, ...]]:
         """Returns the paths that had an effect."""
         # The DGP decides which grid keys exist, and a whole node comes before its parts.
-        ordered = sorted(
-            settings, key=lambda typed: (typed.path[0] != "dgp", len(typed.path) - (typed.path[-1] == "_target_"))
-        )
+        ordered = sorted(settings, key=lambda one: (one.path[0] != "dgp", len(one.path) - (one.path[-1] == "_target_")))
         used = {setting.path for setting in ordered if self._set(setting)}
         grid = self.values["grid"]
         for path in used:
@@ -61,12 +59,11 @@ class StudyConfig:
         pairs = {label: self.catalogue.node("pair", str(label)) for label in names}
         if not names or values["pair"] or self._expanded("dgp").get("pair"):
             pair = self._expanded("pair")
-            pairs = {self.pair_label or "pair": pair, **pairs}
-        dgp = {key: value for key, value in self._expanded("dgp").items() if key not in ("pair", "grid")}
+            pairs = {self.pair_label: pair, **pairs}
+        dgp = without(self._expanded("dgp"), "pair", "grid")
         if self.shows_defaults:
-            taken = {*dgp, *(key for settings in _ties(grid) for key in settings)}
             defaults = as_mapping(self._expanded("dgp").get("grid"), "dgp.grid")
-            grid = {**{key: default for key, default in defaults.items() if key not in taken}, **grid}
+            grid = without(defaults, *dgp, *chain(*_ties(grid))) | grid
         penalties = _own_penalty(as_list(values["methods"])) if values["penalties"] is None else values["penalties"]
         return {
             **node,
@@ -116,14 +113,13 @@ class StudyConfig:
                 if not grid[name]:
                     raise ExperimentError(f"In study {self.name}, grid.{name} sets {key}, and never to {values}.")
                 return True
-        if (
-            optional
-            and key not in grid
-            and not (self.has_models and key in [*Source(self._expanded("dgp")).types, "test_tau"])
-        ):
+        if optional and key not in grid and key not in self._free_keys():
             return False
         grid[key] = values
         return True
+
+    def _free_keys(self) -> list[str]:
+        return [*Source(self._expanded("dgp")).types, "test_tau"] if self.has_models else []
 
     def _expanded(self, group: str) -> dict[str, Any]:
         """The DGP or the pair, with a name replaced by its file, and the default filling in a partial node."""

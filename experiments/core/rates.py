@@ -47,6 +47,7 @@ def histogram_rank(counts: Array, edges: Array, value: Array) -> Array:
     return (counts * shares).sum(-1)
 
 
-def bin_edges(lower_edges: Array, top: float) -> Array:
-    """All the edges, from the lower ones that a dataset stores."""
-    return np.append(lower_edges, top)
+def along_bins(read: Callable[..., Array], counts: xr.DataArray, edges: Array, at: xr.DataArray) -> xr.DataArray:
+    """`histogram_quantile` or `histogram_rank` for labelled arrays. The bins are the last dimension of `counts`."""
+    wide, at = xr.broadcast(counts, at, exclude=[dim := counts.dims[-1]])
+    return at.copy(data=read(wide.transpose(*at.dims, dim).values, edges, at.values))

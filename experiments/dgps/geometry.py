@@ -47,12 +47,8 @@ class Geometry(SeriesProcess):
     def draw(self, rng: np.random.Generator, replications: int) -> Data:
         series = self.series(rng, self.width, replications)
         mixed = np.concatenate(list(self.loadings.values())) @ series[:-1].reshape(self.width - 1, -1)
-        mixed = mixed.reshape(series.shape)
-        return {
-            "y": mixed[0] + series[-1],
-            "x_a": columns(mixed[1 : 1 + self.d_a]),
-            "x_b": columns(mixed[1 + self.d_a :]),
-        }
+        mean, x_a, x_b = np.split(mixed.reshape(series.shape), [1, 1 + self.d_a])
+        return {"y": mean[0] + series[-1], "x_a": columns(x_a), "x_b": columns(x_b)}
 
     def risk(self, model: Specification) -> float | None:
         used, loadings = plain_regressors(model), self.loadings

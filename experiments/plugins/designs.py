@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, get_type_hints
+from typing import Any, get_type_hints
 
 from drmst.core.fit import Fit
 from drmst.core.messages import suggest
@@ -15,18 +15,11 @@ from experiments.dgps.base import Data, Process
 from experiments.plugins.analyses import FunctionPair
 from experiments.plugins.loading import build, is_batched, locate
 from experiments.plugins.processes import FunctionProcess
-from experiments.values import Lags, Rows, Tree, Value, check, known_keys
+from experiments.values import Lags, Rows, Tree, Value, check, known_keys, without
 
 MAX_VALUES = 100_000_000  # numbers in one data set
 REQUIRED = inspect.Parameter.empty
 VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
-
-
-class Pair(Protocol):
-    @property
-    def models(self) -> tuple[Specification, Specification] | None: ...
-
-    def fits(self, data: Data) -> tuple[Fit, Fit]: ...
 
 
 @dataclass(frozen=True)
@@ -38,6 +31,9 @@ class ModelPair:
             return align(*fit_together(self.models, data))
         except NotBatchable:
             return FunctionPair(lambda one: fit_together(self.models, one)).fits(data)
+
+
+Pair = ModelPair | FunctionPair
 
 
 def make_pair(node: Mapping[str, Any]) -> Pair:
@@ -64,20 +60,14 @@ class Source:
             raise ExperimentError(f"{self.name} must be a function, or a subclass of experiments.dgps.base.Process.")
         parameters = list(inspect.signature(self.target).parameters.values())
         parameters = parameters[0 if self.is_class else 1 + is_batched(self.target) :]
-        self.defaults = {
-            parameter.name: parameter.default for parameter in parameters if parameter.kind not in VARIADIC
-        }
+        self.defaults = {one.name: one.default for one in parameters if one.kind not in VARIADIC}
         if not self.is_class and "n" not in self.defaults:
             raise ExperimentError(
                 f"{self.name} must take (rng, n, ...), or (rng, replications, n, ...) if it is batched."
             )
-        hints = get_type_hints(self.target, include_extras=True)
+        hints = get_type_hints(self.target, include_extras=True) | ({} if self.is_class else {"n": Rows, "tau": Lags})
         self.types = {key: hints.get(key) for key in self.defaults}
-        if not self.is_class:
-            self.types.update({key: kind for key, kind in (("n", Rows), ("tau", Lags)) if key in self.types})
-        fixed = {
-            key: value for key, value in node.items() if key not in ("_target_", "risk_gap", "about", "pair", "grid")
-        }
+        fixed = without(node, "_target_", "risk_gap", "about", "pair", "grid")
         self.fixed = {key: self.check(key, value, "dgp") for key, value in fixed.items()}
 
     def check(self, key: str, value: Tree, owner: str = "grid") -> Value:
@@ -96,9 +86,6 @@ class Source:
         if missing := [key for key, value in complete.items() if value is REQUIRED]:
             raise ExperimentError(f"{self.name} needs a value for grid.{missing[0]}.")
         process = self.target(**complete) if self.is_class else FunctionProcess(self.target, complete, self.gap)
-        if process.n * process.width > MAX_VALUES:
-            raise ExperimentError(
-                f"One data set would hold {process.n * process.width:,} numbers; the limit is {MAX_VALUES:,}. "
-                "Lower grid.n."
-            )
+        if (size := process.n * process.width) > MAX_VALUES:
+            raise ExperimentError(f"A data set would hold {size:,} numbers; the limit is {MAX_VALUES:,}. Lower grid.n.")
         return process

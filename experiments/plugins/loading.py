@@ -13,7 +13,9 @@ import cloudpickle
 
 from experiments import ExperimentError
 from experiments.plugins.sources import PACKAGES, importer
-from experiments.values import Tree
+from experiments.values import Tree, without
+
+_as_first_read = cache(Path.read_bytes)
 
 
 def add_to_path(folders: Sequence[Path]) -> None:
@@ -46,7 +48,7 @@ def build(node: Tree) -> Any:
     if not (isinstance(node, Mapping) and "_target_" in node):
         return node
     target = locate(node["_target_"])
-    arguments = {key: build(value) for key, value in node.items() if key not in ("_target_", "about")}
+    arguments = {key: build(value) for key, value in without(node, "_target_", "about").items()}
     try:
         if inspect.isclass(target):
             return target(**arguments)
@@ -79,9 +81,4 @@ def _other_code(target: str) -> bytes:
     if target.startswith("__main__."):
         return cloudpickle.dumps(locate(target))
     modules = (module for name, module in sorted(sys.modules.copy().items()) if target.startswith(f"{name}."))
-    return b"".join(_as_first_read(file) for module in modules if (file := getattr(module, "__file__", None)))
-
-
-@cache
-def _as_first_read(file: str) -> bytes:
-    return Path(file).read_bytes()
+    return b"".join(_as_first_read(Path(file)) for module in modules if (file := getattr(module, "__file__", None)))

@@ -1,12 +1,10 @@
 """A user's function as a DGP."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from drmst.models.specifications import Specification
 from experiments import ExperimentError
@@ -14,21 +12,12 @@ from experiments.dgps.base import Data, Process
 from experiments.plugins.loading import is_batched
 
 
-@dataclass(frozen=True)
 class FunctionProcess(Process):
     """`function(rng, n, ...)` for one data set, or `function(rng, replications, n, ...)` if batched."""
 
-    function: Callable[..., Mapping[str, ArrayLike]]
-    settings: dict[str, Any]
-    gap: Callable[..., float | None] | None = None
-
-    @property
-    def n(self) -> int:  # type: ignore[override]
-        return self.settings["n"]
-
-    @property
-    def tau(self) -> int:  # type: ignore[override]
-        return self.settings.get("tau", 0)
+    def __init__(self, function: Callable, settings: dict[str, Any], gap: Callable[..., float | None] | None) -> None:
+        self.function, self.settings, self.gap = function, settings, gap
+        self.n, self.tau = settings["n"], settings.get("tau", 0)
 
     @property
     def block(self) -> int:

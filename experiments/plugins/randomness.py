@@ -43,9 +43,7 @@ def check_draws(process: Process, stream: str) -> None:
         return
     after_first, others = _global_states(), 0
     # Columns that vary within a block must vary between blocks. Those that do not are a fixed design.
-    unmoved = {
-        name for name, column in first.items() if column.dtype.kind == "f" and not _same(column[:1], column[-1:])
-    }
+    unmoved = {name for name, drawn in first.items() if drawn.dtype.kind == "f" and not _same(drawn[:1], drawn[-1:])}
     constant = True
     for data in draws:
         same = {name for name in first if name in data and _same(first[name], data[name])}

@@ -43,9 +43,8 @@ def setting_text(key: str, value: str | float) -> str:
 
 
 def add_legend(figure: Figure, title: str | None = None) -> None:
-    entries = {
-        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+    pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    entries = {label: handle for panel in pairs for handle, label in panel}
     if entries:
         longest = max(map(len, entries))
         columns = max(min(len(entries), int(figure.get_figwidth() * 14 / (min(longest, 24) + 7))), 1)

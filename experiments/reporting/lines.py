@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -31,11 +30,9 @@ class Roles(Record):
     row: str | None = None
 
 
-class Layout(NamedTuple):
-    x: str
-    hue: str | None
-    col: str | None
-    row: str | None = None
+@dataclass(frozen=True)
+class Layout(Roles):
+    x: str = ""
     rest: Sequence[str] = ()
     varying: Sequence[str] = ()  # those of the rest that have several values to show
 

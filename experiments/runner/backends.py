@@ -22,16 +22,14 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Pool:
-    n_jobs: int  # as joblib counts them; -1 follows a cluster as it grows
-    workers: int
-    local: bool = True
+    n_jobs: int  # local workers, or -1 for all that a cluster has as it grows
 
     def results(
         self, function: Callable[..., Result], tasks: Iterable[tuple], ordered: bool = False
     ) -> Generator[Result, None, None]:
         code = own_code(), current_sources()
         calls = (joblib.delayed(worker.call)(*code, cloudpickle.dumps((function, task))) for task in tasks)
-        options = {"initializer": worker.follow_parent, "initargs": (os.getpid(),)} if self.local else {}
+        options = {"initializer": worker.follow_parent, "initargs": (os.getpid(),)} if self.n_jobs > 0 else {}
         parallel = joblib.Parallel(
             self.n_jobs, return_as="generator" if ordered else "generator_unordered", batch_size=1, **options
         )
@@ -52,7 +50,7 @@ def local_workers(n_jobs: int | None) -> int:
 def open_pool(backend: Backend, n_jobs: int | None) -> Iterator[Pool]:
     workers = local_workers(n_jobs)
     if backend.name == "local" and not backend.address:
-        yield Pool(workers, workers)
+        yield Pool(workers)
         return
     try:
         from distributed import Client, LocalCluster
@@ -81,4 +79,4 @@ def open_pool(backend: Backend, n_jobs: int | None) -> Iterator[Pool]:
                 "raise backend.timeout."
             ) from None
         stack.enter_context(joblib.parallel_config(backend="dask"))
-        yield Pool(-1, sum(client.nthreads().values()), local=False)
+        yield Pool(-1)

@@ -26,21 +26,18 @@ def seconds_left(jobs: Sequence[Job], ledger: Ledger) -> float:
     return sum(job.cost * (last - first) for job, spans in outstanding(jobs, ledger) for first, last in spans)
 
 
+def _progress(title: str | None, done: float) -> tqdm:
+    """In millionths of the work. A log file gets a line every ten seconds."""
+    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} elapsed, {remaining} remaining"
+    pace = {"mininterval": 0.2 if sys.stderr.isatty() else 10, "smoothing": 0}
+    return tqdm(desc=title, total=1e6, initial=1e6 * done, bar_format=layout, disable=not title, **pace)
+
+
 def execute(jobs: Sequence[Job], ledger: Ledger, pool: Pool, title: str | None = "Simulating") -> None:
     costs, total = {job.cell.key: job.cost for job in jobs}, seconds_left(jobs, Ledger())
     if (left := seconds_left(jobs, ledger)) == 0:
         return
-    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} elapsed, {remaining} remaining"
-    interval = 0.2 if sys.stderr.isatty() else 10
-    with tqdm(
-        desc=title,
-        total=1e6,
-        initial=1e6 * (1 - left / total),
-        bar_format=layout,
-        mininterval=interval,
-        smoothing=0,
-        disable=not title,
-    ) as bar:
+    with _progress(title, 1 - left / total) as bar:
         deaths = 0
         while True:
             try:

@@ -1,7 +1,6 @@
 """A resolved config made ready to run: its studies, their cost, and the code that they depend on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
@@ -26,15 +25,11 @@ from experiments.values import Tree
 PILOT = 2000  # replications
 
 
-@dataclass
 class Plan:
-    config: RunConfig
-    folders: Sequence[Path] = ()
-
-    def __post_init__(self) -> None:
-        self.folders = [folder.resolve() for folder in self.folders]
-        add_to_path(self.folders)
-        self.studies = [KINDS[node["kind"]](name, node, self.config.seed) for name, node in self.config.studies.items()]
+    def __init__(self, config: RunConfig, folders: Sequence[Path] = ()) -> None:
+        add_to_path([folder.resolve() for folder in folders])
+        self.config = config
+        self.studies = [KINDS[node["kind"]](name, node, config.seed) for name, node in config.studies.items()]
 
     @cached_property
     def costs(self) -> dict[str, list[float]]:

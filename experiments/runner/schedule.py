@@ -73,6 +73,5 @@ def _pieces(work: Sequence[tuple[Job, list[Span]]]) -> Iterator[tuple[Job, Span]
     for job, spans in work:
         step = worth(job, TASK_SECONDS)
         for span in spans:
-            yield from (
-                (job, (first, min(first + step, span[1]))) for first in range(opening(job, span), span[1], step)
-            )
+            for first in range(opening(job, span), span[1], step):
+                yield job, (first, min(first + step, span[1]))

@@ -38,31 +38,28 @@ def claim(folder: Path, manifest: Manifest) -> Iterator[None]:
     """
     _check(folder, manifest)
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK, timeout=0)
     try:
-        lock.acquire()
+        held = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
         raise ExperimentError(f"A run is in progress in {folder}. Wait for it, or choose another output_dir.") from None
-    try:
+    with held:
         _check(folder, manifest)  # another run may have come and gone
         for draft in folder.rglob(f".*{PARTIAL}"):
             draft.unlink()
         if not (folder / MANIFEST).exists() or not read_manifest(folder).finished:
             write_whole(folder / MANIFEST, json.dumps(vars(manifest)))
         yield
-    finally:
-        lock.release()
 
 
 def hand_over(folder: Path, manifest: Manifest) -> None:
     write_whole(folder / MANIFEST, json.dumps({**vars(manifest), "finished": True}))
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path, remedy: str = "") -> Manifest:
     try:
         return Manifest.read(json.loads((folder / MANIFEST).read_text()))
     except (OSError, ValueError):
-        raise ExperimentError(f"{folder} is not the folder of a run: it has no readable {MANIFEST}.") from None
+        raise ExperimentError(f"{folder} is not the folder of a run: it has no readable {MANIFEST}. {remedy}") from None
 
 
 def _check(folder: Path, new: Manifest) -> None:
@@ -72,11 +69,7 @@ def _check(folder: Path, new: Manifest) -> None:
         raise ExperimentError(f"output_dir {folder} is a file. Name a folder.")
     if all(path.name == LOCK or path.name.endswith(PARTIAL) for path in folder.iterdir()):
         return
-    try:
-        old = read_manifest(folder)
-    except ExperimentError as error:
-        raise ExperimentError(f"{error} {REMEDY}") from None
-    if (difference := _difference(old, new)) is not None:
+    if difference := _difference(read_manifest(folder, REMEDY), new):
         raise ExperimentError(f"{folder} holds a different run: {difference}. {REMEDY}")
 
 

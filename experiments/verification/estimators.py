@@ -29,10 +29,8 @@ def rows(seed: int, replications: int, parallel_map: Map) -> Iterator[Row]:
         scale = 2 * np.log(SIZES[1] / SIZES[0])
         finding = near(np.log(squares[1].mean() / squares[0].mean()) / scale, spread / scale, -0.5, SLOPE_ALLOWANCE)
         yield finding.claim(f"{name}: slope of log error on log n")
-    chances = np.sort(
-        np.column_stack([special.ndtr(standardised), special.chdtr(6, np.square(standardised).sum(1))]), 0
-    )
-    distance = np.abs(chances - (np.arange(len(chances))[:, None] + 0.5) / len(chances)).max()
+    chances = np.column_stack([special.ndtr(standardised), special.chdtr(6, np.square(standardised).sum(1))])
+    distance = np.abs(np.sort(chances, 0) - (np.arange(len(chances))[:, None] + 0.5) / len(chances)).max()
     yield small_distance(distance, len(chances), "standard normal", 7).claim(
         "Lemma 1, each standardised estimate and their joint length"
     )
@@ -47,17 +45,13 @@ def errors(seed: int, n: int, replications: int) -> dict[str, Array]:
 
 def _block_errors(process: regression.Regression, rng: np.random.Generator) -> dict[str, Array]:
     data = process.draw(rng, 20)
-    a, b, ridge = (
-        model.fit(data)
-        for model in (Regression("y ~ x_a"), Regression("y ~ x_b"), Regression("y ~ x_a", regulariser=Ridge(2)))
-    )
+    a, b = Regression("y ~ x_a").fit(data), Regression("y ~ x_b").fit(data)
+    ridge = Regression("y ~ x_a", regulariser=Ridge(2)).fit(data)
     assert a.hessian is not None and b.hessian is not None and a.params is not None and b.params is not None
     result = evaluate(contrast := make_contrast(a, b, TAU), "drmst")
     assert result.variance_test is not None
-    hessian, covariance = (
-        block_diagonal([a.hessian, b.hessian]),
-        contrast.dependence.covariance(a.score_series, b.score_series),
-    )
+    hessian = block_diagonal([a.hessian, b.hessian])
+    covariance = contrast.dependence.covariance(a.score_series, b.score_series)
 
     # v is each model's residual variance, and `echo` the sum over all lags of the squared autocorrelation.
     v, echo = 1 + BETA**2, sum((1 - abs(lag) / (TAU + 1)) ** 2 for lag in range(-TAU, TAU + 1))

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
+from scipy import special
 
 from experiments.core.rates import histogram_median, wilson
+from experiments.studies.error_rates.counts import PVALUE_EDGES, STATISTIC_EDGES
 from experiments.verification import rules
 from experiments.verification.rules import Finding, Row
 
@@ -17,15 +19,18 @@ def bounds(dataset: xr.Dataset) -> Iterator[Row]:
     null = [name for name in designs if last[name]["truth"] == "H0"]
     degenerate = [name for name in null if last[name]["beta_b_value"] == 0]
     alternative, at = [name for name in designs if name not in null], f"n = {int(dataset['n'][-1])}"
+    varying = [name for name in null if name not in degenerate]
     for name in degenerate:
-        yield rules.uniform_stage_one(last[name]).claim(f"Theorem 3, law of n sigma^2 ({name}, {at})")
-    for name in [name for name in null if name not in degenerate]:
+        finding = rules.follows(last[name], "variance_pvalue_counts", PVALUE_EDGES[1:], "weighted chi-square")
+        yield finding.claim(f"Theorem 3, law of n sigma^2 ({name}, {at})")
+    for name in varying:
         yield _growth(designs[name]).claim(f"Theorem 3, divergence: slope of log n sigma^2 on log n ({name})")
-    for name in [name for name in null if name not in degenerate]:
-        yield rules.normal_statistic(last[name]).claim(f"Theorem 4, law of Z ({name}, {at})")
+    for name in varying:
+        finding = rules.follows(last[name], "statistic_counts", special.ndtr(STATISTIC_EDGES[1:]), "standard normal")
+        yield finding.claim(f"Theorem 4, law of Z ({name}, {at})")
     for name in alternative:
-        accepted = 1 - last[name]["difference_rejection_rate"]
-        yield rules.at_most(accepted, last[name], 0).claim(f"Theorem 4, divergence: stage two accepts ({name}, {at})")
+        finding = rules.at_most(1 - last[name]["difference_rejection_rate"], last[name], 0)
+        yield finding.claim(f"Theorem 4, divergence: stage two accepts ({name}, {at})")
     for name in null:
         yield _type1(last[name]).claim(f"Theorem 5, Type 1 rate ({name}, {at})")
     for name in alternative:
@@ -53,11 +58,8 @@ def bic_drift(dataset: xr.Dataset) -> Iterator[Row]:
 
 
 def controls(dataset: xr.Dataset) -> Iterator[Row]:
-    def cell(method: str, tau: int) -> xr.Dataset:
-        return dataset.sel({"method": method, "test_tau": tau}).squeeze()
-
-    yield _type1(cell("drmst", 0)).control("tau set to 0 where it is 3")
-    yield _type1(cell("mis-scaled", 3)).control("Z multiplied by 1.5")
+    yield _type1(dataset.sel({"method": "drmst", "test_tau": 0}).squeeze()).control("tau set to 0 where it is 3")
+    yield _type1(dataset.sel({"method": "mis-scaled", "test_tau": 3}).squeeze()).control("Z multiplied by 1.5")
 
 
 def _type1(cell: xr.Dataset) -> Finding:
@@ -84,10 +86,8 @@ def _smallest_n(name: str, design: xr.Dataset, degenerate: bool) -> Row:
     rate, alpha = design["type1_rate"].values, float(design["alpha"])
     # Where stage one's null holds, both stages must reject, and the rate stays far below the level.
     close = (rate <= alpha + 0.01) & (degenerate | (rate >= alpha - 0.01))
-    claim = (
-        "Smallest n from which the Type 1 rate is "
-        f"{'at most one point above' if degenerate else 'within one point of'} {alpha:g} ({name})"
-    )
+    near = "at most one point above" if degenerate else "within one point of"
+    claim = f"Smallest n from which the Type 1 rate is {near} {alpha:g} ({name})"
     if not close[-1]:
         return Row(claim, "finite", f"over {int(design['n'][-1])}", "measured")
     first = len(close) - int(np.append(close[::-1], False).argmin())

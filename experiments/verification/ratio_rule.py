@@ -95,12 +95,8 @@ def printed_numbers() -> Iterator[Row]:
         exact, larger = (geometry.calibrate(lengths, np.pi / 8, p_e, d_b=d_b) for d_b in (2, 3))
         readings = f"up to {larger.max():.3f} if d_B = 3, or {exact.max() ** 2:.3f} if squared"
         verdict = "reproduced" if np.abs(exact - value).min() < 0.01 else "not reproduced"
-        yield Row(
-            f"Printed c1* at angle pi/8, p_E = {p_e}",
-            f"about {value}",
-            f"{exact.min():.3f} to {exact.max():.3f}; {readings}",
-            verdict,
-        )
+        measured = f"{exact.min():.3f} to {exact.max():.3f}; {readings}"
+        yield Row(f"Printed c1* at angle pi/8, p_E = {p_e}", f"about {value}", measured, verdict)
 
 
 def _rises(values: xr.DataArray, dim: str) -> Finding:

@@ -7,7 +7,7 @@ import xarray as xr
 from scipy import special
 
 from drmst.numerics.compiled import Array
-from experiments.core.rates import bin_edges, wilson
+from experiments.core.rates import wilson
 
 FALSE_ALARM = 1e-3  # the most that chance alone may fail a whole run
 CHECKS = 100  # no fewer than the rows that depend on chance
@@ -37,9 +37,8 @@ class Finding(NamedTuple):
         return Row(claim, self.predicted, self.measured, verdict if self.passed else "FAILS")
 
     def control(self, claim: str) -> Row:
-        return Row(
-            f"Control: {claim}", f"not {self.predicted}", self.measured, "NOT CAUGHT" if self.passed else "caught"
-        )
+        verdict = "NOT CAUGHT" if self.passed else "caught"
+        return Row(f"Control: {claim}", f"not {self.predicted}", self.measured, verdict)
 
 
 def with_interval(value: float, low: float, high: float, digits: int = 4) -> str:
@@ -68,17 +67,7 @@ def small_distance(distance: float, replications: int, law: str, tests: int = 1)
     return Finding(law, measured, distance <= band(LEVEL) + ALLOWANCE)
 
 
-def normal_statistic(cell: xr.Dataset) -> Finding:
-    below = special.ndtr(bin_edges(cell["statistic_bin"].values, np.inf)[1:])
-    return _histogram_distance(cell, "statistic_counts", below, "standard normal")
-
-
-def uniform_stage_one(cell: xr.Dataset) -> Finding:
-    return _histogram_distance(
-        cell, "variance_pvalue_counts", bin_edges(cell["pvalue_bin"].values, 1)[1:], "weighted chi-square"
-    )
-
-
-def _histogram_distance(cell: xr.Dataset, name: str, below: Array, law: str) -> Finding:
+def follows(cell: xr.Dataset, name: str, below: Array, law: str) -> Finding:
+    """A histogram against the chance that `law` gives to each bin and those below it."""
     replications = int(cell["replications"])
     return small_distance(float(np.abs(cell[name].values.cumsum() / replications - below).max()), replications, law)

@@ -25,12 +25,9 @@ TILE_REPLICATIONS = 2000
 
 
 class Variant(NamedTuple):
+    name: str  # of the method
     method: str | Method
     penalty: Penalty
-
-    @property
-    def name(self) -> str:
-        return self.method if isinstance(self.method, str) else self.method.title
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +38,13 @@ class ErrorCell:
     variants: tuple[Variant, ...]
     alphas: tuple[float, ...]
     stream: str
-    analysis: str  # a digest of the pair, the test's tau, the variants and the levels
+    analysis: str  # a digest of the pair, the variants and the levels
     label: str  # its study and its place, for errors
     watched: bool = False  # the DGP is a user's, and may draw from elsewhere than its generator
 
     @cached_property
     def key(self) -> str:
-        return digest(self.stream, self.analysis)
+        return digest(self.stream, self.analysis, self.tau)
 
     @property
     def size(self) -> float:
@@ -80,8 +77,10 @@ class ErrorCell:
 
     def simulate(self, start: int, stop: int) -> Tally:
         counter = _Counter(self)
+        # The small matrices of a replication take memory too, which matters when rows are few.
+        tile = min(TILE_VALUES / (self.size + self.process.width**2), TILE_REPLICATIONS)
         with np.errstate(all="ignore"):
-            for first, last in self._tiles(start, stop):
+            for first, last in self.spans(start, stop, tile):
                 counter.draw_and_count(first, last)
                 if start == 0 and (last >= FIRST_REPLICATIONS or last == stop) and not counter.successes.all():
                     variant = int(counter.successes.argmin())
@@ -92,10 +91,9 @@ class ErrorCell:
                     )
         return Tally(counter.counts.ravel(), min(counter.failures.values(), default=None))
 
-    def _tiles(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
-        # The small matrices of a replication take memory too, which matters when rows are few.
-        wanted = min(TILE_VALUES / (self.size + self.process.width**2), TILE_REPLICATIONS)
-        step = self.block * max(int(wanted / self.block), 1)
+    def spans(self, start: int, stop: int, size: float) -> Iterator[tuple[int, int]]:
+        """Of about `size` replications each, cut between blocks."""
+        step = self.block * max(int(size / self.block), 1)
         for first in range(start - start % self.block, stop, step):
             yield max(first, start), min(first + step, stop)
 
@@ -117,9 +115,8 @@ class _Counter:
             if start // size == (stop - 1) // size:
                 self._record(error, everyone, start, stop)
                 return
-            step = size * max((stop - start) // (8 * size), 1)
-            for first in range(start - start % size, stop, step):
-                self.draw_and_count(max(first, start), min(first + step, stop))
+            for first, last in self.cell.spans(start, stop, (stop - start) / 8):
+                self.draw_and_count(first, last)
         else:
             self._count(data, everyone, start, stop)
 

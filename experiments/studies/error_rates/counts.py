@@ -41,9 +41,8 @@ GROUPS = {
 @cache
 def layout(levels: int) -> dict[str, slice]:
     """Where each group lies in the vector of counts."""
-    sizes = {"alpha": levels, "status": len(Status), "repair": len(REPAIRS), "once": 1} | {
-        dim: len(edges) - 1 for dim, edges in BINS.items()
-    }
+    sizes = {"alpha": levels, "status": len(Status), "repair": len(REPAIRS), "once": 1}
+    sizes |= {dim: len(edges) - 1 for dim, edges in BINS.items()}
     places, first = {}, 0
     for name, dim in GROUPS.items():
         places[name] = slice(first, first := first + sizes[dim])

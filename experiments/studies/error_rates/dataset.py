@@ -58,13 +58,10 @@ def _rates(counts: dict[str, xr.DataArray], total: xr.DataArray, truth: xr.DataA
         "type2_rate": neither.where(differ),
         "power": a.where(truth == "A", b).where(differ),
         "wrong_model_rate": b.where(truth == "A", a).where(differ),
-        **{
-            f"{stage}_rejection_rate": counts[f"{stage}_rejections"].where(
-                counts[f"{stage}_pvalue_counts"].any("pvalue_bin")
-            )
-            for stage in ("variance", "difference")
-        },
     }
+    for stage in ("variance", "difference"):
+        was_run = counts[f"{stage}_pvalue_counts"].any("pvalue_bin")
+        events[f"{stage}_rejection_rate"] = counts[f"{stage}_rejections"].where(was_run)
     rates = {}
     for name, count in events.items():
         rates[name] = rate = count.transpose(*a.dims) / total

@@ -11,14 +11,15 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from drmst.core.messages import look_up, suggest
-from drmst.results.style import REFERENCE, literal
+from drmst.results.style import COLOURS, REFERENCE, literal, panels
 from experiments import ExperimentError
 from experiments.core.grid import as_list
-from experiments.core.rates import bin_edges, histogram_quantile
-from experiments.reporting.figures import Drawing, Drawn
+from experiments.core.rates import along_bins, histogram_quantile, rate_mcse
+from experiments.reporting.figures import Drawing, Drawn, add_legend
 from experiments.reporting.lines import Roles, axis_label, draw_lines, lay_out, rate_curves
 from experiments.store.datasets import node_of
-from experiments.studies.error_rates.league import league
+from experiments.studies.error_rates.counts import BINS
+from experiments.studies.error_rates.performance import entrants, grid_dims, size_adjusted_power
 from experiments.values import Tree, file_name, spelt_out
 
 Rate = Literal[
@@ -94,14 +95,12 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
     layout = lay_out(counts.sum(dim).where(counts.any(dim)) * chance, spec, "limit")
     counts = counts.sum(layout.rest)
     total = counts.sum(dim)
-    edges = np.clip(bin_edges(dataset[dim].values, 1 if first else np.inf), -1e3, 1e3)
+    edges = np.clip(BINS[dim], -1e3, 1e3)
 
     def quantile(errors: float) -> xr.DataArray:
         rank = total * chance + errors * np.sqrt(total * chance * (1 - chance))
-        wide, rank = xr.broadcast(counts, rank, exclude=[dim])
-        value = rank.copy(data=histogram_quantile(wide.transpose(*rank.dims, dim).values, edges, rank.values)).where(
-            total * np.minimum(chance, 1 - chance) >= 5  # further out there are too few replications
-        )
+        enough = total * np.minimum(chance, 1 - chance) >= 5  # further out there are too few replications
+        value = along_bins(histogram_quantile, counts, edges, rank).where(enough)
         return special.chdtri(1, np.maximum(value, 1e-9)) if first else value
 
     curves = xr.Dataset({"value": quantile(0), "low": quantile(-1.96), "high": quantile(1.96)})
@@ -114,6 +113,39 @@ def qq(dataset: xr.Dataset, spec: Spec) -> Drawn | None:
         )
     diagonal = partial(Axes.axline, xy1=(0, 0), slope=1, **REFERENCE)
     return draw_lines(curves, layout, labels, diagonal, f"{caption} {BANDS}", continuous=True)
+
+
+def league(dataset: xr.Dataset, spec: Spec) -> Drawn:
+    """Every method's level beside its power."""
+    dataset = dataset.isel(alpha=0)
+    adjusted, short, cells = size_adjusted_power(dataset), dataset["short_samples"] > 0, grid_dims(dataset)
+    figure, grid = panels(1, 2, 0.45 * len(entrants(dataset)) + 0.6, sharey=True, width_ratios=[1.6, 1])
+    figure.set_figwidth(8)
+    level, power = grid[0]
+    jitter = np.random.default_rng(0)
+    for place, (method, penalty) in enumerate(entrants(dataset).values()):
+        one = {"method": method, "penalty": penalty}
+        for side, label, where in ((-1, "10 or more rows per parameter", ~short), (1, "shorter samples", short)):
+            found = dataset["type1_rate"].sel(one).where(where).values.ravel()
+            height = place + side * 0.17 + jitter.uniform(-0.09, 0.09, found.size)
+            level.scatter(found, height, 7, COLOURS[side > 0], "os"[side > 0], alpha=0.6, linewidths=0, label=label)
+        power.plot(dataset["power"].sel(one).mean(cells), place, "D", color=COLOURS[2], label="raw power")
+        if adjusted is not None:
+            power.plot(adjusted.sel(one).mean(cells), place, "x", color="black", markersize=6, label="size-adjusted")
+    level.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
+    top = max(float(dataset["type1_rate"].fillna(0).max()) * 1.08, 0.11)
+    ticks = [tick for tick in (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1) if tick <= top]
+    level.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    level.axvline(float(dataset["alpha"]), **REFERENCE)
+    level.set_yticks(range(len(entrants(dataset))), map(literal, entrants(dataset)))
+    level.set(xlabel="Type 1 rate in each null cell (square-root scale)", xlim=(0, top))
+    level.invert_yaxis()
+    power.set(xlabel="Mean power", xlim=(0, 1))
+    power.grid(axis="x", linewidth=0.4)
+    add_legend(figure)
+    error = float(rate_mcse(dataset["alpha"], dataset["replications"].min()))
+    caption = "Level and power of each method. The dashed line is the nominal level, at which a point's"
+    return Drawn(figure, f"{caption} Monte Carlo error is {error:.4f}.")
 
 
 def _y_label(name: str, pooled: str) -> str:

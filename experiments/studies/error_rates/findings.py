@@ -11,6 +11,7 @@ from experiments.reporting.tables import LATEX_ROWS, labels, number, with_error
 from experiments.studies.error_rates.figures import drawings
 from experiments.studies.error_rates.performance import entrants, grid_dims, size_adjusted_power
 
+TRUTHS = {"A": "A better", "B": "B better", "unclear": "too near zero to classify"}
 TITLES = {"p_select_a": "selects A", "p_select_b": "selects B", "type1_rate": "Type 1", "type2_rate": "Type 2"}
 RATES = (
     "p_select_a", "p_select_b", "p_neither", "p_failed", "type1_rate", "type2_rate", "wrong_model_rate",
@@ -75,9 +76,7 @@ def _readable(dataset: xr.Dataset, frame: pd.DataFrame) -> pd.DataFrame:
         f"{gap:.4g} ({error:.1g})" if error else f"{round(gap, 10) + 0:.4g}"
         for gap, error in zip(frame["risk_gap"], frame["risk_gap_mcse"], strict=True)
     ]
-    out["truth"] = (
-        frame["truth"].replace({"A": "A better", "B": "B better", "unclear": "too near zero to classify"}).tolist()
-    )
+    out["truth"] = frame["truth"].replace(TRUTHS).tolist()
     for name, title in TITLES.items():
         if frame[name].notna().any():
             out[title] = list(map(with_error, frame[name], frame[f"{name}_mcse"]))

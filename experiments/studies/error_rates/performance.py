@@ -1,10 +1,10 @@
 """Performance measures that are read off an error-rate dataset."""
 
-import numpy as np
 import xarray as xr
 
 from drmst.inference.methods import METHODS, takes_penalty
-from experiments.core.rates import bin_edges, histogram_quantile, histogram_rank
+from experiments.core.rates import along_bins, histogram_quantile, histogram_rank
+from experiments.studies.error_rates.counts import PVALUE_EDGES
 
 
 def grid_dims(dataset: xr.Dataset) -> list[str]:
@@ -26,22 +26,11 @@ def size_adjusted_power(dataset: xr.Dataset) -> xr.DataArray | None:
     """Power at the cut-off that rejects exactly alpha of the matching null, the cell with `shift` 0."""
     if "shift" not in dataset.dims or 0 not in dataset["shift"].values.tolist():
         return None
-    edges, null = bin_edges(dataset["pvalue_bin"].values, 1), dataset.sel(shift=0, drop=True)
+    null = dataset.sel(shift=0, drop=True)
     counts = null["pvalue_a_counts"] + null["pvalue_b_counts"]
     right = dataset["pvalue_a_counts"].where(dataset["truth"] == "A", dataset["pvalue_b_counts"])
-    bins = [["pvalue_bin"], []]
-    cut = xr.apply_ufunc(
-        lambda counts, rank: histogram_quantile(
-            counts + np.zeros_like(rank, int)[..., None], edges, rank + np.zeros(counts.shape[:-1])
-        ),
-        counts,
-        null["replications"] * dataset["alpha"],
-        input_core_dims=bins,
-    )
-    found = xr.apply_ufunc(lambda counts, value: histogram_rank(counts, edges, value), right, cut, input_core_dims=bins)
-    has_level = xr.DataArray(
-        [not (name in METHODS and METHODS[name].always_selects) for name in dataset["method"].values], dims="method"
-    )
-    return (found / dataset["replications"]).where(
-        dataset["truth"].isin(["A", "B"]) & (null["truth"] == "H0") & has_level
-    )
+    cut = along_bins(histogram_quantile, counts, PVALUE_EDGES, null["replications"] * dataset["alpha"])
+    found = along_bins(histogram_rank, right, PVALUE_EDGES, cut)
+    has_level = ~dataset["method"].isin([name for name, method in METHODS.items() if method.always_selects])
+    compared = dataset["truth"].isin(["A", "B"]) & (null["truth"] == "H0")
+    return (found / dataset["replications"]).where(compared & has_level)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import compress, product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +33,7 @@ from experiments.studies.error_rates.dataset import error_dataset
 from experiments.studies.error_rates.figures import check_figures
 from experiments.studies.error_rates.findings import findings
 from experiments.studies.error_rates.risk import Gap, estimate_gap, solve, solve_offset
-from experiments.values import Lags, Level, Tree, Value, check, limits
+from experiments.values import Lags, Level, Tree, Value, check, limits, without
 
 Own = TypeVar("Own")
 REHEARSED_CELLS = 500  # the most in which a user's DGP is tried before the run
@@ -54,18 +54,19 @@ class ErrorRates(Study):
         penalties = _choices(node["penalties"], "penalty", PENALTIES, lambda function, name: OwnPenalty(function))
         self.choices = {"method": list(methods), "penalty": list(penalties), "alpha": distinct("alpha", [*self.alphas])}
         # A method that takes no penalty is run once, and its counts serve for every penalty.
-        crossed = product(methods.values(), penalties.values())
-        wanted = [Variant(method, penalty if takes_penalty(method) else "auto") for method, penalty in crossed]
+        wanted = [
+            Variant(name, method, penalty if takes_penalty(method) else "auto")
+            for (name, method), penalty in product(methods.items(), penalties.values())
+        ]
         self.variants = tuple(dict.fromkeys(wanted))
         self.variant_places = np.reshape([self.variants.index(variant) for variant in wanted], (len(methods), -1))
         self.grid = Grid(node["grid"], self._check, len(wanted))
         if self.source.gap and len({settings.get("pair") for settings in self.grid}) > 1:
             raise ExperimentError("dgp.risk_gap is the gap of one pair. Give each pair a study of its own.")
         self._held = {key: self.source.check(key, value, "solve_at") for key, value in node["solve_at"].items()}
-        self._solve = cache(self._solve_uncached)
-        self._analysis = cache(
-            lambda pair, tau: digest(node["pairs"][pair], tau, node["methods"], node["penalties"], self.alphas)
-        )
+        self._zero = cache(self._solve)
+        tests = node["methods"], node["penalties"], self.alphas
+        self._analyses = {label: digest(pair, *tests) for label, pair in node["pairs"].items()}
         self.settings = [self._resolve(settings) for settings in self.grid]
         self.cells = list(map(self._cell, self.settings, self.grid.descriptions()))
         self._known_gaps = [cell.process.risk_gap(cell.pair.models) for cell in self.cells]
@@ -99,10 +100,8 @@ class ErrorRates(Study):
             counts = tally.counts.reshape(len(self.variants), -1)
             a, b = counts[:, places["select_a"]], counts[:, places["select_b"]]
             failed = replications - counts[:, places["statuses"]][:, :1] + 0 * a
-            rates = (
-                np.stack([a, b, a + b, a + b + failed, failed, counts[:, places["variance_rejections"]]]) / replications
-            )
-            nearest_half = np.clip(0.5, *wilson(rates, replications, z=3.3))
+            events = np.stack([a, b, a + b, a + b + failed, failed, counts[:, places["variance_rejections"]]])
+            nearest_half = np.clip(0.5, *wilson(events / replications, replications, z=3.3))
             variance = float((nearest_half * (1 - nearest_half)).max())
             needs.append(BLOCK_MULTIPLE * math.ceil(variance / target_mcse**2 / BLOCK_MULTIPLE))
         return needs
@@ -123,12 +122,9 @@ class ErrorRates(Study):
                 print(f"\nIt fails under {result.method}: {error}")
 
     def gaps(self, parallel_map: Map) -> list[Gap]:
-        known = self._known_gaps
-        unknown = [
-            (cell.process, cell.pair, cell.stream) for cell, gap in zip(self.cells, known, strict=True) if gap is None
-        ]
-        estimates = iter(parallel_map(estimate_gap, unknown))
-        return [next(estimates) if gap is None else Gap(gap) for gap in known]
+        unknown = compress(self.cells, (gap is None for gap in self._known_gaps))
+        estimates = iter(parallel_map(estimate_gap, [(cell.process, cell.pair, cell.stream) for cell in unknown]))
+        return [next(estimates) if gap is None else Gap(gap) for gap in self._known_gaps]
 
     def _dataset(self, tallies: Sequence[Tally], replications: Sequence[int], gaps: Sequence[Gap]) -> xr.Dataset:
         counts = np.reshape([tally.counts for tally in tallies], (len(tallies), len(self.variants), -1))
@@ -166,25 +162,20 @@ class ErrorRates(Study):
         if len(offsets) > 1:
             raise ExperimentError(f"Only one key of a cell can be solved for, not {' and '.join(offsets)}.")
         for key, offset in offsets.items():
-            others = {
-                name: value for name, value in {**settings, **self._held}.items() if name not in (key, "test_tau")
-            }
-            settings[key] = self.source.check(key, self._solve(key, tuple(others.items())) + offset)
+            others = without(settings | self._held, key, "test_tau")
+            settings[key] = self.source.check(key, self._zero(key, **others) + offset)
         return settings
 
-    def _solve_uncached(self, key: str, others: tuple[tuple[str, Value], ...]) -> float:
-        settings = dict(others)
-        models = self.pairs[settings.pop("pair", self.node["pair"])].models
-        return solve(
-            lambda value: self.source.at({**settings, key: value}).risk_gap(models), key, limits(self.source.types[key])
-        )
+    def _solve(self, key: str, /, **others: Value) -> float:
+        models, bounds = self.pairs[others.pop("pair", self.node["pair"])].models, limits(self.source.types[key])
+        return solve(lambda value: self.source.at({**others, key: value}).risk_gap(models), key, bounds)
 
     def _cell(self, settings: Mapping[str, Any], place: str) -> ErrorCell:
-        own = {key: value for key, value in settings.items() if key not in ("pair", "test_tau")}
+        own = without(settings, "pair", "test_tau")
         process, pair = self.source.at(own), settings.get("pair", self.node["pair"])
         tau = settings.get("test_tau", process.tau)
         stream = digest(self.seed, *self.source.identity(own))
-        analysis, watched = self._analysis(pair, tau), is_plugin(self.source.name)
+        analysis, watched = self._analyses[pair], is_plugin(self.source.name)
         label = f"study {self.name}, at {place}"
         return ErrorCell(process, self.pairs[pair], tau, self.variants, self.alphas, stream, analysis, label, watched)
 
@@ -199,8 +190,7 @@ def _choices(
             if "_target_" not in entry:
                 raise ExperimentError(f"A {what} of your own needs a _target_. {suggest(entry.get('name'), built_in)}")
             name = str(entry.get("name", entry["_target_"].rpartition(".")[2]))
-            function = build({key: value for key, value in entry.items() if key != "name"})
-            found.append((name, adapt(function, name)))
+            found.append((name, adapt(build(without(entry, "name")), name)))
         else:
             look_up(dict.fromkeys(["auto", *built_in]), entry, what)
             found.append((entry, entry))

@@ -13,6 +13,7 @@ from drmst.results.style import COLOURS, REFERENCE, panels, series_style
 from experiments.core.rates import wilson
 from experiments.reporting.figures import Drawing, Drawn, add_legend, setting_text
 from experiments.reporting.lines import Layout, draw_lines
+from experiments.values import without
 
 GAP = "Discrepancy gap"
 USUAL = {"angle": np.pi / 4, "length": 4.0, "p_e": 20, "c1": 1.05}
@@ -42,7 +43,7 @@ def on_sphere(longitude: Array, latitude: Array) -> Array:
 def against_gap(
     claim: str, hue: str | None, col: str, columns: Sequence[float], dataset: xr.Dataset, **held: float
 ) -> Drawn:
-    fixed = _held(dataset, **{key: value for key, value in (USUAL | held).items() if key not in (hue, col)})
+    fixed = _held(dataset, **without(USUAL | held, hue, col))
     columns, hues = _nearest(dataset, col, columns), _nearest(dataset, hue, None) if hue else [None]
     figure, grid = panels(1, len(columns), 2.6, sharey=True)
     for axes, column in zip(grid[0], columns, strict=True):
@@ -108,10 +109,8 @@ def against_length(
     claim: str, hue: str, col: str, columns: Sequence[float] | None, dataset: xr.Dataset
 ) -> Drawn | None:
     shown = dataset.sel({col: _nearest(dataset, col, columns)[:4], hue: _nearest(dataset, hue, None)})
-    margin = 1.96 * shown["c1_star_mcse"]
-    curves = xr.Dataset(
-        {"value": shown["c1_star_exact"], "low": shown["c1_star"] - margin, "high": shown["c1_star"] + margin}
-    )
+    simulated, margin = shown["c1_star"], 1.96 * shown["c1_star_mcse"]
+    curves = xr.Dataset({"value": shown["c1_star_exact"], "low": simulated - margin, "high": simulated + margin})
     caption = f"{claim} Lines are exact; bands are the simulated value's 95% Monte Carlo interval."
     labels = "Length of the mean", "$c_1^*$"
     return draw_lines(curves, Layout("length", hue, col), labels, lambda axes: None, caption, continuous=True)

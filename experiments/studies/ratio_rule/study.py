@@ -18,7 +18,7 @@ from experiments.core.tally import Map, Tally
 from experiments.studies.base import Study
 from experiments.studies.ratio_rule.cell import BINS, BLOCK, EDGES, RatioCell
 from experiments.studies.ratio_rule.findings import calibration, selection
-from experiments.values import Angle, Freedom, Length, Range, check, known_keys
+from experiments.values import Angle, Freedom, Length, Range, Tree, Value, check, known_keys
 
 POINTS = 100  # means on each sphere
 
@@ -32,16 +32,16 @@ class _RatioStudy(Study):
         for key in self.keys:
             if key not in given or is_tie(given[key]):
                 raise ExperimentError(f"Study {self.name} needs a list of values for grid.{key}.")
-        self.grid = Grid(
-            {key: given[key] for key in self.keys}, lambda key, value: check(f"grid.{key}", value, self.keys[key])
-        )
-        self.angle, self.length, self.p_e, self.c1 = (
-            np.array(self.grid.coordinates.get(key, [])) for key in ("angle", "length", "p_e", "c1")
-        )
+        self.grid = Grid({key: given[key] for key in self.keys}, self._check)
+        self.angle, self.length, self.p_e = (np.array(self.grid.coordinates[key]) for key in _RatioStudy.keys)
+        self.c1 = np.array(self.grid.coordinates.get("c1", []))
         self.cells = [
             RatioCell(self.seed, angle, self.means(angle, length), self.p_e.tolist(), self.c1.tolist() or None)
             for angle, length in product(self.angle.tolist(), self.length.tolist())
         ]
+
+    def _check(self, key: str, value: Tree) -> Value:
+        return check(f"grid.{key}", value, self.keys[key])
 
     def means(self, angle: float, length: float) -> Array:
         raise NotImplementedError
