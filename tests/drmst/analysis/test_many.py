@@ -27,3 +27,17 @@ def test_a_best_model_stays_in_the_set():
     beaten = drmst.compare_many(["y ~ x", "y ~ z", "y ~ v", "y ~ 1"], data=data).beaten
     assert beaten[:, :3].any(1).mean() <= 0.05 + mc_error(0.05, 3000)
     assert beaten[:, 3].mean() > 0.9
+
+
+def test_holm_against_its_steps():
+    losses = np.random.default_rng(0).normal(size=(4, 200, 50)) + 9 + np.array([0, 0, 0.3, 0.6])[:, None, None]
+    ranking = drmst.compare_many(list(losses), method="diebold_mariano", tau=0, alpha=0.1)
+    for r in range(200):
+        pvalues = {pair: result.pvalue[r] for pair, result in ranking.pairs.items()}
+        adjusted, largest, beaten = {}, 0, set()
+        for step, pair in enumerate(sorted(pvalues, key=pvalues.get)):
+            adjusted[pair] = largest = max(largest, min((6 - step) * pvalues[pair], 1))
+            if largest < 0.1:
+                beaten.add(max(pair, key=lambda model, r=r: losses[model, r].mean()))
+        assert ranking.adjusted[r] == approx([adjusted[pair] for pair in pvalues])
+        assert set(np.flatnonzero(ranking.beaten[r])) == beaten

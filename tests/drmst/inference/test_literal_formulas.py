@@ -195,3 +195,39 @@ def test_the_sign_test_leaves_out_ties():
     result = compare(*losses, method="clarke", tau=0)
     assert result.pvalue == approx(stats.binomtest(5, 6).pvalue)
     assert "median" in result.summary()
+
+
+@pytest.mark.parametrize("seed", [14, 133])
+def test_the_sign_tests_penalty_is_that_of_goldens_test(seed):
+    """In these samples the centred variance needs Bartlett weights, or the uncentred one does."""
+    assert_agree(*both_ways(short_sample(seed), "clarke", "apart", {"tau": 3}, penalty="bias")[:2])
+
+
+def test_a_variance_of_zero_does_not_turn_negative_by_rounding():
+    within = np.random.default_rng(0).normal(size=(40, 30, 3))
+    losses = (9 + within - within.mean(-1, keepdims=True)).reshape(40, 90)
+    result = compare(losses, np.ones((40, 90)), method="drmst", cluster=np.arange(90) // 3)
+    assert np.array(result.difference_test.interval) == approx(8)
+
+
+def test_extra_zeros_are_tested_at_one_rate_for_all_rows():
+    data, small = sample(0), Regression("count ~ x", "poisson")
+    constant, varying = (Regression("count ~ x", "zeroinfl_poisson", zero=zero) for zero in ("~ 1", "~ z"))
+    gain = 2 * (small.fit(data).loss.sum() - constant.fit(data).loss.sum())
+    result = compare(small, varying, data=data, method="boundary_lr", tau=0)
+    assert result.pvalue == approx(stats.chi2.sf(gain, 1) / 2, rel=1e-6)
+
+
+def test_with_equal_sizes_the_ratio_rule_takes_a_as_the_smaller():
+    a, b = (literal.gaussian_regression(sample(0).y, sample(0)[name]) for name in "xz")
+    result = compare("y ~ x", "y ~ z", data=sample(0), method="ratio", tau=0)
+    assert_agree(result, literal.ratio(literal.Pair(a, b), ALPHA, result.details["c1_star"]))
+
+
+def test_too_few_zeros_overall_are_no_gain_even_if_a_regressor_explains_them():
+    data, rng = sample(0, 300), np.random.default_rng(0)
+    data["count"] = rng.integers(1, 4, 300) * (data.z + rng.logistic(size=300) < 3.5)
+    inflated = Regression("count ~ x", "zeroinfl_poisson", zero="~ z")
+    result = compare(Regression("count ~ x", "poisson"), inflated, data=data, method="boundary_lr", tau=0)
+    assert result.difference_test.difference > 0.001
+    assert (result.difference_test.statistic, result.pvalue) == (0, 1)

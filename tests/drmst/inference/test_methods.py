@@ -1,5 +1,7 @@
 """The other methods, against published recipes and by simulation."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -23,17 +25,18 @@ def test_nondegenerate_against_the_published_recipe(k, seed):
     j, s = np.abs(u).argmax(), np.linspace(0, 5, 11)[:, None]
     top, bottom = np.abs(s * draws[:, j] - (draws**2 - 1) @ u / 2), s * s - 2 * s * u[j] * draws[:, j] + draws**2 @ u**2
 
+    def critical_value(c, alpha):
+        return np.quantile(top / np.sqrt(bottom + c), 1 - alpha, axis=1).max()
+
     def rejects(alpha):
-        z = stats.norm.isf(alpha / 2)
-
-        def critical(c):
-            return np.quantile(top / np.sqrt(bottom + c), 1 - alpha, axis=1).max()
-
+        z, critical = stats.norm.isf(alpha / 2), partial(critical_value, alpha=alpha)
         c = 0 if critical(0) <= z + 0.1 else optimize.brentq(lambda c: critical(c) - z - 0.1, 0, 10, xtol=1e-2)
         return abs(d.sum() + v.sum() / 2) / np.sqrt(250 * d.var() + c * v @ v) > max(critical(c), z)
 
     assert rejects(result.pvalue * 1.12)
     assert not rejects(result.pvalue / 1.12)
+    excess = critical_value(result.details["constant"], 0.05) - stats.norm.isf(0.025)
+    assert excess == approx(0.1, abs=0.03) if result.details["constant"] else excess < 0.13
 
 
 def test_corrected_pseudo_values_are_those_of_refitting_without_each_row():

@@ -16,7 +16,7 @@ from experiments.core.streams import digest, generator
 REPLICATIONS, ALPHAS = 150, (0.1, 0.3)
 # Each has a cell where A is better, a null, and a cell where B is, with wrong selections on both sides.
 STUDIES = {
-    "with failures": ("logistic", "{n:16,tau:0,beta_a:1.5,beta_b:1.5}", ["drmst", "corrected", "diebold_mariano"]),
+    "with failures": ("logistic", "{n:18,tau:2,beta_a:1.5,beta_b:1.5}", ["drmst", "corrected", "diebold_mariano"]),
     "with repairs": ("regression", "{n:24,tau:3}", ["drmst", "vuong", "clarke"]),
     "always selecting": ("regression", "{n:60,tau:0}", ["ratio", "diebold_mariano", "vuong"]),
 }
