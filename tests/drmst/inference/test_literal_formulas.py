@@ -203,13 +203,6 @@ def test_the_sign_tests_penalty_is_that_of_goldens_test(seed):
     assert_agree(*both_ways(short_sample(seed), "clarke", "apart", {"tau": 3}, penalty="bias")[:2])
 
 
-def test_a_variance_of_zero_does_not_turn_negative_by_rounding():
-    within = np.random.default_rng(0).normal(size=(40, 30, 3))
-    losses = (9 + within - within.mean(-1, keepdims=True)).reshape(40, 90)
-    result = compare(losses, np.ones((40, 90)), method="drmst", cluster=np.arange(90) // 3)
-    assert np.array(result.difference_test.interval) == approx(8)
-
-
 def test_extra_zeros_are_tested_at_one_rate_for_all_rows():
     data, small = sample(0), Regression("count ~ x", "poisson")
     constant, varying = (Regression("count ~ x", "zeroinfl_poisson", zero=zero) for zero in ("~ 1", "~ z"))
@@ -231,3 +224,12 @@ def test_too_few_zeros_overall_are_no_gain_even_if_a_regressor_explains_them():
     result = compare(Regression("count ~ x", "poisson"), inflated, data=data, method="boundary_lr", tau=0)
     assert result.difference_test.difference > 0.001
     assert (result.difference_test.statistic, result.pvalue) == (0, 1)
+
+
+def test_a_variance_of_zero_does_not_turn_negative_by_rounding():
+    """The differences cancel within each cluster."""
+    within = np.random.default_rng(0).normal(size=(200, 4, 20))
+    d = (within - within.mean(-1, keepdims=True)).reshape(200, 80)
+    result = compare(Fit(d), Fit(0 * d), method="drmst", cluster=np.arange(80) // 20)
+    assert np.array(result.difference_test.interval)[:, result.decision != "failed"] == approx(0, abs=1e-12)
+    assert result.contrast.centred.variance.min() == 0
