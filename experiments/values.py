@@ -1,13 +1,12 @@
 """The types of config values. Pydantic checks them, and is imported only then, so workers go without it."""
 
-import inspect
 import math
 import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
@@ -166,16 +165,21 @@ def _adapter(annotation: type) -> "TypeAdapter":
 def _complaint(owner: str, annotation: type, error: "ErrorDetails") -> str:
     """Pydantic's error in one line, with the nearest valid value."""
     key, value = ".".join(map(str, (owner, *error["loc"]))).removeprefix("."), error["input"]
+    name = key.rpartition(".")[2]
+    types = {field.name: field.type for field in fields(annotation)} if is_dataclass(annotation) else {}
     match error["type"]:
         case "value_error":
             return f"{key} {error['ctx']['error']}."
         case "int_from_float":
             return f"{key} must be a whole number, not {value}. The nearest valid value is {round(value)}."
         case "literal_error":
-            choices = re.split(", | or ", error["ctx"]["expected"].replace("'", ""))
-            return f"{key} cannot be {value!r}. {suggest(value, choices)}"
+            return f"{key} cannot be {value!r}. {suggest(value, get_args(types.get(name, annotation)))}"
+        case "bool_parsing" | "bool_type":
+            return f"{key} must be true or false, not {value!r}."
         case "unexpected_keyword_argument" | "invalid_key":
-            return f"Unknown key {key}. {suggest(error['loc'][-1], inspect.signature(annotation).parameters)}"
-        case "dict_type" | "dataclass_type":
+            return f"Unknown key {key}. {suggest(name, types)}"
+        case "dict_type":
             return f"{key} must hold keys and values, not {value!r}."
+        case "dataclass_type":
+            return f"{key} must hold keys and values, not {value!r}. Its keys are {', '.join(types)}."
     return f"{key} cannot be {value!r}. {error['msg']}."

@@ -36,7 +36,7 @@ class Spec(Roles):
     kind: str = "rates"
     y: Rate = "type1_rate"
     at: dict = field(default_factory=dict)  # some values of a dimension, to which it is narrowed
-    against: Literal["risk_gap"] | None = None
+    against: Literal["risk_gap", None] = None
     stage: Literal[1, 2] = 2
     worst: bool | None = None
     discrepancy: bool = False

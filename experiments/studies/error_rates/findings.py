@@ -94,7 +94,8 @@ def _readable(dataset: xr.Dataset, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _failures(dataset: xr.Dataset) -> pd.DataFrame:
     """The first failure of each cell that had one, as `replay` takes it."""
-    frame = dataset[["first_failure", "first_failure_message"]].to_dataframe().reset_index()
+    # A frame needs a dimension, and a grid may have none.
+    frame = dataset.isel(alpha=[0])[["first_failure", "first_failure_message", "alpha"]].to_dataframe().reset_index()
     frame = frame[frame["first_failure"] >= 0]
     where = [_place(dataset, row) for row in frame.to_dict("records")]
     first, message = frame["first_failure"].astype(str), frame["first_failure_message"]
