@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from drmst.extend import FAMILIES, METHODS, PENALTIES
+from experiments.studies import kinds
+from experiments.studies.error_rates import figures
 
 ROOT = Path(__file__).parents[1]
 # From the bottom. A module may import from its own line and from earlier ones.
@@ -136,6 +138,8 @@ def test_a_tested_name_is_noticed(code):
 
 
 HOMES = {
+    **dict.fromkeys(kinds.KINDS, kinds.__name__),
+    **dict.fromkeys(figures.KINDS, figures.__name__),
     **{name: method.run.__module__ for name, method in METHODS.items()},
     **dict.fromkeys(PENALTIES, "drmst.inference.penalties"),
     **{name: type(family).__module__ for name, family in FAMILIES.items()},

@@ -14,7 +14,40 @@ from experiments.reporting.report import Findings
 
 @dataclass(eq=False)
 class Study:
-    """One grid and one dataset. `node` is its resolved config."""
+    """One grid and one dataset: the base of a kind of study, which is listed in `experiments.studies.kinds.KINDS`.
+
+    A kind sets `grid` and `cells` in `__post_init__`, and defines `dataset` and `findings`.
+
+    Parameters
+    ----------
+    name : str
+        It names the study's files.
+    node : mapping
+        Its resolved config.
+    seed : int
+        The run's seed.
+
+    Attributes
+    ----------
+    grid : Grid
+        The settings that it varies.
+    cells : sequence of Cell
+        The work. Workers import their module, so it should not import pandas, xarray or Matplotlib.
+    findings : callable
+        From a stored dataset to the tables and figures that are shown of it. It loads no plug-in.
+    has_models : bool
+        Whether the kind takes a DGP, a pair, methods, figures and the sweep's shared grid.
+    can_replay : bool
+        Whether it defines `replay`.
+
+    Examples
+    --------
+    >>> from experiments.studies.kinds import KINDS
+    >>> grid = {"angle": "pi/4", "length": [0, 2, 4], "p_e": [10, 20]}
+    >>> study = KINDS["calibration"]("threshold", {"grid": grid}, seed=0)
+    >>> study.grid.shape, study.can_replay
+    ((1, 3, 2), False)
+    """
 
     name: str
     node: Mapping[str, Any]
@@ -22,8 +55,8 @@ class Study:
     grid: Grid = field(init=False)
     cells: Sequence[Cell] = field(init=False)
 
-    findings: ClassVar["staticmethod[[xr.Dataset], Findings]"]  # of a stored dataset, with no plug-in loaded
-    has_models: ClassVar[bool] = False  # it takes a DGP, a pair, methods, figures and the sweep's shared grid
+    findings: ClassVar["staticmethod[[xr.Dataset], Findings]"]
+    has_models: ClassVar[bool] = False
     can_replay: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
