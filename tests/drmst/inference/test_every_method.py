@@ -14,6 +14,7 @@ PAIRS = {
     "apart": [("y ~ x", "gaussian"), ("y ~ z + v", "gaussian")],
     "nested": [("y ~ x", "gaussian"), ("y ~ x + z + v", "gaussian")],
     "on a boundary": [("count ~ x", "poisson"), ("count ~ x + z", "negbin")],
+    "with extra zeros": [("count ~ x", "poisson"), ("count ~ x", "zeroinfl_poisson")],
     "plain losses": [("y ~ x", None), ("y ~ z + v", None)],
 }
 DEPEND_ON_UNITS = {"mdl"}

@@ -233,3 +233,23 @@ def test_a_variance_of_zero_does_not_turn_negative_by_rounding():
     result = compare(Fit(d), Fit(0 * d), method="drmst", cluster=np.arange(80) // 20)
     assert np.array(result.difference_test.interval)[:, result.decision != "failed"] == approx(0, abs=1e-12)
     assert result.contrast.centred.variance.min() == 0
+
+
+def test_the_ratio_rule_takes_an_offset_from_the_response():
+    data = sample(0).eval("rest = y - v")
+    offset, taken = (
+        compare(*(f"{left} {name}" for name in "xz"), data=data, method="ratio", tau=0).details["rss_ratio"]
+        for left in ("y ~ offset(v) +", "rest ~")
+    )
+    assert offset == approx(taken)
+
+
+def test_information_criteria_leave_out_a_regulariser():
+    a, b = Regression("y ~ x", regulariser=Ridge(9.0)).fit(sample(0)), Regression("y ~ z").fit(sample(0))
+    criteria = compare(a, b, method="drmst", tau=0).criteria
+    assert criteria["aic"]["difference"] == approx(2 * (a.loss.sum() - b.loss.sum()))
+
+
+def test_goldens_test_beside_the_corrected_one_is_at_the_same_level():
+    beside = both_ways(sample(0), "corrected", "apart", ROWS["lagged"])[0].two_stage
+    assert_agree(beside, both_ways(sample(0), "drmst", "apart", ROWS["lagged"])[1])

@@ -18,7 +18,7 @@ def test_nondegenerate_against_the_published_recipe(k, seed):
     rng = np.random.default_rng(seed)
     data = {name: column[0] for name, column in regression_data(rng, 1, 250, 0.25, 0.45, k).items()}
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    result = compare("y ~ x", "y ~ z", data=data, method="nondegenerate")
+    result = compare("y ~ x", "y ~ z", data=data, method="nondegenerate", alpha=0.02)
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     d, v = result.contrast.rows, -result.contrast.centred.eigenvalues
     u, draws = v / np.linalg.norm(v), rng.standard_normal((100_000, len(v)))
@@ -35,7 +35,7 @@ def test_nondegenerate_against_the_published_recipe(k, seed):
 
     assert rejects(result.pvalue * 1.12)
     assert not rejects(result.pvalue / 1.12)
-    excess = critical_value(result.details["constant"], 0.05) - stats.norm.isf(0.025)
+    excess = critical_value(result.details["constant"], 0.02) - stats.norm.isf(0.01)
     assert excess == approx(0.1, abs=0.03) if result.details["constant"] else excess < 0.13
 
 

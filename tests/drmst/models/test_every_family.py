@@ -8,7 +8,7 @@ from invariants import CHECKS, ROWS, one, run
 from pytest import approx
 from scipy import special, stats
 
-from drmst import ComparisonError, Regression
+from drmst import ComparisonError, Regression, Ridge
 from drmst.models.families import FAMILIES
 
 
@@ -100,12 +100,13 @@ LIKELIHOODS = {
 }
 
 
+@pytest.mark.parametrize("regulariser", [None, Ridge(1e-12)], ids=["plain", "with no closed form"])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_losses_scores_and_hessians_are_those_of_the_stated_law(family):
+def test_losses_scores_and_hessians_are_those_of_the_stated_law(family, regulariser):
     data = one()
     y, x = data[response(family)].to_numpy(), data.x.to_numpy()
     zero = {"zero": "~ x"} if FAMILIES[family].has_zero_part else {}
-    fit = Regression(f"{response(family)} ~ x", family, **zero).fit(data)
+    fit = Regression(f"{response(family)} ~ x", family, regulariser=regulariser, **zero).fit(data)
     lines = sum(name.endswith("Intercept") for name in fit.param_names)
 
     def loss(params):

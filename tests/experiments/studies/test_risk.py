@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 from running import cells
 
+from drmst import Regression
 from experiments.studies.error_rates.risk import Gap, estimate_gap
 
 
@@ -45,3 +46,17 @@ def test_the_geometrys_mean_has_the_stated_length_and_angles(direction, off_a, o
     (cell,) = cells("dgp=geometry", f"grid={{angle:0.7,length:5,p_e:20,direction:{direction}}}")
     a, b = (1 + (5 * math.sin(angle)) ** 2 / 23 for angle in (off_a, off_b))
     assert cell.process.risk_gap(cell.pair.models) == approx(math.log(a / b) / 2)
+
+
+@pytest.mark.parametrize(
+    ("dgp", "family", "expected"),
+    [
+        ("regression", "gaussian", [0, 0.4, 0.9, 0]),
+        ("logistic", "logit", [0, 0.4, 0.9]),
+        ("categories", "mnlogit", [0, 0.4, 0.45, 0, 0, 0.9]),
+    ],
+)
+def test_the_full_model_recovers_the_stated_coefficients(dgp, family, expected):
+    (cell,) = cells(f"dgp={dgp}", "grid={n:50000,beta_a:0.4,beta_b:0.9}")
+    fit = Regression("y ~ x_a + x_b", family).fit(cell.data(0, 1))
+    assert fit.params[0] == approx(expected, abs=0.05)
