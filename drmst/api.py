@@ -49,22 +49,24 @@ def compare(
     method : str
         ``"auto"`` takes the first of these that applies:
 
-        - ``"diebold_mariano"`` for plain losses.
         - ``"drmst"``, Golden's two stages, if a penalty is named or `pretest` is off.
-        - ``"boundary_lr"`` for Poisson against its negative binomial or zero-inflated extension.
-        - ``"robust_lr"`` for nested models, or ``"drmst"`` if their sample is short and dependent.
+        - ``"long_run"`` for plain losses, or ``"diebold_mariano"`` if `tau` or `cluster` is given.
+        - ``"zero_inflation"`` for a count model against one with extra zeros that depend on regressors.
+        - ``"boundary_lr"`` for Poisson against its negative binomial, or against extra zeros at one rate.
+        - ``"nested_score"`` for other nested models.
         - ``"corrected"``, an extension of Golden's test for modest samples.
 
-        Only by name: ``"vuong"``, ``"clarke"``, ``"nondegenerate"`` (Shi's test), and ``"ratio"``, a forced choice
-        between linear models.
+        Only by name: ``"vuong"``, ``"robust_lr"``, ``"clarke"``, ``"nondegenerate"`` (Shi's test), and ``"ratio"``, a
+        forced choice between linear models.
     penalty : str or callable
         What ``drmst``, ``vuong`` and ``clarke`` add to each model's mean loss: ``"none"``, ``"bias"``, ``"tic"``, for
         likelihoods also ``"aic"``, ``"bic"``, ``"hqc"`` or ``"mdl"``, or a function of a `Fit`. ``"auto"`` is
         ``"bias"`` for ``drmst`` and ``"none"`` for the other two.
     tau : int or "auto", optional
-        Rows further apart than this are independent. ``"auto"`` chooses it from the losses. The default is 0 for an
-        ordinary table, and ``"auto"`` for a time series: a date or period index, ``lag()`` in a formula, a
-        time-series fit, or plain losses.
+        Rows further apart than this are independent. ``"auto"`` marks a time series whose reach is unknown: the
+        default methods allow for any, and the published ones choose a tau from the losses. That is the default for a
+        date or period index, ``lag()`` in a formula, a time-series fit, or plain losses. Other rows are independent,
+        unless ``method="auto"`` finds them clearly alike in the order given; ``tau=0`` says not to look.
     cluster : str or array_like, optional
         Groups of dependent rows, in place of `tau`: a column's name, or one label for each row.
     weights : str or array_like, optional
@@ -114,7 +116,7 @@ def compare(
     The squared errors of two forecasts:
 
     >>> drmst.compare((df.y - df.x) ** 2, (df.y - df.z) ** 2).method
-    'diebold_mariano'
+    'long_run'
     """
     check_options(method, penalty, tau, cluster, alpha)
     first, second = make_fits([a, b], data, family, weights, cluster)

@@ -63,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--tau",
         type=lambda text: int(text) if text.isdecimal() else text,
-        help="rows further apart are independent; or auto",
+        help="rows further apart are independent; auto for a time series; 0 for independent rows",
     )
     add("--time", metavar="COLUMN", help="order the rows by this column and treat them as a time series")
     add("--cluster", metavar="COLUMN", help="groups of dependent rows")

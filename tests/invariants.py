@@ -29,8 +29,8 @@ def one(place=(0, 0)):
 def run(models, data, **options):
     """A model is (formula, family), and the family None stands for the plain losses of a least-squares fit."""
 
-    def given(formula, family):
-        return Regression(formula, family) if family else Regression(formula, "least_squares").fit(data).loss
+    def given(formula, family, zero=None):
+        return Regression(formula, family, zero=zero) if family else Regression(formula, "least_squares").fit(data).loss
 
     return compare(*(given(*model) for model in models), data=data, **options)
 
@@ -80,7 +80,7 @@ def names_and_order_change_nothing(models, **options):
     before = run(models, one(), **options)
     if "cluster" in options:
         options["cluster"] = [f"group {-label}" for label in options["cluster"][::-1]]
-    renamed = [(formula.replace(" x", " `the x`").replace(" v", " a"), family) for formula, family in models]
+    renamed = [(formula.replace(" x", " `the x`").replace(" v", " a"), *rest) for formula, *rest in models]
     data = one().rename(columns={"x": "the x", "v": "a"}).iloc[::-1, ::-1].reset_index(drop=True)
     after = run(renamed, data, **options)
     assert pvalues(after) + signed(after) == close(pvalues(before) + signed(before))

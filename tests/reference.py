@@ -50,7 +50,7 @@ def assert_matches(compare, case, loss="nll"):
     for name in ("aic", "bic"):
         assert result.criteria[name]["interval"] == approx(textbook[f"{name}_ci"], rel=1e-7)
     result = compare(tau=0)
-    assert result.method == {"nested": "robust_lr", "boundary": "boundary_lr"}.get(case["relation"], "corrected")
+    assert result.method == {"nested": "nested_score", "boundary": "boundary_lr"}.get(case["relation"], "corrected")
     if case["relation"] == "nested":
         assert result.difference_test.statistic == approx(-textbook["lr"], rel=1e-7)
         assert result.pvalue == approx(textbook["p_lr"], rel=1e-5, abs=0)

@@ -1,6 +1,7 @@
 """Any number of models, each fitted once and compared in pairs."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -107,8 +108,13 @@ class Ranking:
         if self.beaten.ndim > 1:
             failures = f" On {self.failed.sum():,} of them a comparison failed." if self.failed.any() else ""
             return f"Rankings of {len(self.names)} models on {self.failed.size:,} data sets.{failures}"
-        contrasts = [result.contrast for result in self.pairs.values()]
-        notes = dict.fromkeys(note for contrast in contrasts for note in contrast.a.notes + contrast.b.notes)
+        results = self.pairs.values()
+        notes = dict.fromkeys(note for result in results for note in result.contrast.a.notes + result.contrast.b.notes)
+        assumed = Counter(result.assumption for result in results)
+        for line, count in assumed.items():
+            notes[f"Assumed{f' for {count} of the pairs' * (len(assumed) > 1)}: {line}"] = None
+        if any(result.as_independent for result in results):
+            notes["Neighbouring rows are clearly alike. If they are independent all the same, pass tau=0."] = None
         heading = (
             f"Not beaten by any other model at alpha = {self.alpha:g}, after Holm's adjustment: "
             f"{'; '.join(self.best_set)}"

@@ -1,6 +1,7 @@
 """Power at another sample size, taking the comparison in hand as the truth."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,13 +84,16 @@ def _power_curve(result: Comparison, expansion: Expansion) -> Callable[[float], 
     contrast, nobs = result.contrast, result.nobs
     if contrast.identical:
         return lambda n: 0.0
-    long_run, a, b = contrast.centred, contrast.a, contrast.b
+    if expansion.noncentral:
+        return partial(_noncentral_power, result)
+    used, a, b = result.outcome.long_run, contrast.a, contrast.b
+    long_run = used if used and result.over_any_reach else contrast.centred
     dependence, roots = long_run.dependence, long_run.eigenvalues
     noise, overfit = roots @ roots, -roots.sum() / 2
     gap = contrast.mean + overfit / nobs
     # The rows' variance in hand includes noise / nobs from the estimates.
     d = (contrast.rows - contrast.mean) * np.sqrt(max(1 - noise / (nobs * long_run.variance + 1e-300), 0.25))
-    terms = dependence.variance_terms(d)
+    terms = d * dependence.linked(d)
     variance = dependence.mean(terms)
     joint = dependence.covariance(
         np.stack([d, terms - variance]), a.whitener @ a.score_series, b.whitener @ b.score_series
@@ -115,8 +119,27 @@ def _power_curve(result: Comparison, expansion: Expansion) -> Callable[[float], 
         spread = np.maximum(n * variance + np.sqrt(n) * variance_drift + fitted_variance, 0)
         if expansion.uncentred:
             spread += total**2 * dependence.linked_share * nobs / n
-        critical = -special.stdtrit(max(result.details.get("df", np.inf) * n / nobs, 1), result.alpha / 2)
+        critical = -special.stdtrit(_df_at(result, n), result.alpha / 2)
         error = np.sqrt(np.maximum(spread + adjustment, spread / 2))
         return float(np.mean((np.sign(gap) * total > critical * error) & (spread >= variance_needed)))
 
     return chance
+
+
+def _noncentral_power(result: Comparison, n: float) -> float:
+    """The statistic's excess over what chance would give grows in step with the rows."""
+    weights = np.asarray(result.details["weights"])
+    size, df = weights.sum() ** 2 / (weights @ weights), min(_df_at(result, n), 1e7)
+    shift = max(abs(result.difference_test.statistic) - size, 0) * n / result.nobs
+    if not shift > 0:
+        return result.alpha
+    return 1 - float(
+        np.nan_to_num(special.ncfdtr(size, df, min(shift, 1e6), special.fdtri(size, df, 1 - result.alpha)))
+    )
+
+
+def _df_at(result: Comparison, n: float) -> float:
+    """A series of unknown reach is measured on a number of cosines that grows more slowly than its rows."""
+    return max(
+        float(result.details.get("df", np.inf)) * (n / result.nobs) ** (2 / 3 if result.over_any_reach else 1), 1
+    )

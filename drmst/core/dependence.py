@@ -23,6 +23,9 @@ class Dependence(OnRows):
     rows: Rows
     tau: int | Array = 0
     bartlett: bool | Array = False
+    open_ended: bool | Array = False  # the rows are a series whose reach nobody stated, so tau is only a guess
+    declared: bool = True  # something was said about the rows, if only tau=0
+    panel: tuple[Array, Array] | None = None  # codes for the units, whose rows run together, and for the dates
 
     @cached_property
     def lagged(self) -> bool:
@@ -51,7 +54,7 @@ class Dependence(OnRows):
     def linked_sums(self, series: Array) -> Array:
         """For each row of series (..., k, n), the sum over the rows that it depends on, itself included."""
         if self.clusters is not None:
-            return self._cluster_totals(series)[..., self.clusters]
+            return self.cluster_totals(series)[..., self.clusters]
         if not self.lagged:
             return series
         batch = series.shape[:-2]
@@ -74,21 +77,25 @@ class Dependence(OnRows):
 
     def variance(self, series: Array) -> Array:
         """`covariance` of one series (..., n)."""
-        return self.mean_product(series, self.linked_sums(series[..., None, :])[..., 0, :])
+        return self.mean_product(series, self.linked(series))
 
-    def variance_terms(self, series: Array) -> Array:
-        """Each row's part in `variance`, which is their mean."""
-        return series * self.linked_sums(series[..., None, :])[..., 0, :]
+    def linked(self, series: Array) -> Array:
+        """`linked_sums` of one series (..., n)."""
+        return self.linked_sums(series[..., None, :])[..., 0, :]
+
+    def cluster_totals(self, series: Array) -> Array:
+        assert self.clusters is not None
+        return group_totals(series if self.weights is None else series * self.weights, self.clusters)
 
     def mean_product(self, left: Array, right: Array) -> Array:
         return np.vecdot(left if self.weights is None else left * self.weights, right) / self.nobs
 
-    def _cluster_totals(self, series: Array) -> Array:
-        assert self.clusters is not None
-        count = int(self.clusters.max()) + 1
-        flat = (series if self.weights is None else series * self.weights).reshape(-1, self.rows.size)
-        codes = self.clusters + count * np.arange(len(flat))[:, None]
-        return np.bincount(codes.ravel(), flat.ravel()).reshape(*series.shape[:-1], count)
+
+def group_totals(series: Array, codes: Array) -> Array:
+    """The sums of `series` (..., n) over the rows of each code from 0."""
+    count, flat = int(codes.max()) + 1, series.reshape(-1, len(codes))
+    places = codes + count * np.arange(len(flat))[:, None]
+    return np.bincount(places.ravel(), flat.ravel()).reshape(*series.shape[:-1], count)
 
 
 def largest_automatic_tau(rows: int) -> int:

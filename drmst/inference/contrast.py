@@ -107,7 +107,9 @@ class Contrast:
 
     @cached_property
     def mean(self) -> Array:
-        return self.dependence.mean(self.rows)
+        mean = self.dependence.mean(self.rows)
+        # Differences that cancel within clusters leave only rounding, in the mean and in its variance alike.
+        return np.where((mean * mean < 1e-28 * self.mean_square) & (self.mean_square < np.inf), 0.0, mean)[()]
 
     @cached_property
     def gap(self) -> Array:

@@ -7,10 +7,13 @@ import numpy as np
 
 from drmst.core.dependence import Dependence, choose_tau
 from drmst.core.fit import Fit
+from drmst.core.indexes import times_and_units
 from drmst.core.rows import Rows
 from drmst.core.status import ComparisonError
 from drmst.inference.alignment import one_to_one
 from drmst.inference.contrast import Contrast
+from drmst.inference.order import looks_serial
+from drmst.numerics.compiled import Array
 
 MAX_ADDED_ROWS = 2_000_000  # by repeating rows as their weights say
 
@@ -31,22 +34,40 @@ def make_contrast(a: Fit, b: Fit, tau: int | str | None) -> Contrast:
         if tau is None and any(fit.rows.least_tau and fit.clusters is None for fit in (a, b)):
             raise ComparisonError("One fit has clusters and the other HAC lags. Say which to use: cluster= or tau=.")
         return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights, clusters=first)))
-    if tau is None:
-        tau = "auto" if a.time_series or b.time_series else 0
-    if tau and (order := a.rows.time_order) is not None:
+    if tau is None and not (a.time_series or b.time_series):
+        return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights), declared=False))
+    if tau == 0:
+        return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights)))
+    if (order := a.rows.time_order) is not None:
         a, b = (fit.take(order).noting("Rows were put in time order.") for fit in (a, b))
-    if tau and a.weights is not None:
-        a, b = _repeat_rows(a), _repeat_rows(b)
-    rows = Rows(a.rows.size, weights=a.weights)
-    if not isinstance(tau, str):
-        return Contrast(a, b, Dependence(rows, int(tau)))
+    a, b = _repeat_rows(a), _repeat_rows(b)
+    if isinstance(tau, Integral):
+        return Contrast(a, b, Dependence(Rows(a.rows.size), int(tau)))
     least = max(a.rows.least_tau, b.rows.least_tau)
     chosen = np.maximum(choose_tau(a.loss - b.loss), least)
-    if a.batch_shape:
-        return Contrast(a, b, Dependence(rows, chosen))
-    source = "is the maxlags of a HAC fit" if chosen == least > 0 else "was chosen from them"
-    note = f"The rows are taken as a time series, and tau = {chosen} {source}. Pass tau= to set it."
-    return Contrast(a.noting(note), b.noting(note), Dependence(rows, int(chosen)))
+    rows = Rows(a.rows.size, least_tau=least)
+    return Contrast(a, b, Dependence(rows, chosen[()], open_ended=True, panel=_panel(a)))
+
+
+def with_order_examined(contrast: Contrast) -> Contrast:
+    """If nothing was said about the rows, those of each replication that look like a series are taken as one."""
+    a, b = contrast.a, contrast.b
+    if contrast.dependence.declared or contrast.nobs - a.rows.size > MAX_ADDED_ROWS:
+        return contrast
+    if not (serial := looks_serial(contrast)).any():
+        return contrast
+    a, b = _repeat_rows(a), _repeat_rows(b)
+    tau = np.zeros(serial.shape, np.int64)
+    tau[serial] = choose_tau((a.loss - b.loss)[serial])
+    return Contrast(a, b, Dependence(Rows(a.rows.size), tau[()], open_ended=serial, declared=False))
+
+
+def _panel(fit: Fit) -> tuple[Array, Array] | None:
+    times, units = times_and_units(fit.index)
+    if times is None or units is None or np.ptp(units) == 0:
+        return None
+    units, dates = (np.unique(values, return_inverse=True)[1] for values in (units, times.asi8))
+    return (units, dates) if dates.max() > 0 and units.max() < len(units) - 1 else None
 
 
 def _repeat_rows(fit: Fit) -> Fit:

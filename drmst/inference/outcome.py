@@ -94,6 +94,8 @@ class Outcome:
         `Status` codes, if not the contrast's.
     details : dict
         Further figures, for the summary.
+    interval : tuple of ndarray, optional
+        Its two ends, if it is not symmetric.
 
     Examples
     --------
@@ -113,6 +115,13 @@ class Outcome:
     margin: Array | None = None
     status: Array | None = None
     details: dict[str, Numbers] = field(default_factory=dict)
+    interval: tuple[Array, Array] | None = None
+
+
+def student_outcome(difference: Array, error: Array, df: Numbers, options: Options, used: LongRun) -> Outcome:
+    """The difference over its standard error, against Student's t."""
+    t, margin = difference / error, -special.stdtrit(df, options.alpha / 2) * error
+    return Outcome(difference, t, 2 * special.stdtr(df, -np.abs(t)), used, margin=margin, details={"df": df})
 
 
 def normal_pvalue(z: Numbers) -> Array:
@@ -158,6 +167,8 @@ class Expansion:
     added_noise : float or str
         The multiple of the squared eigenvalues' sum that it adds to n times the variance, or the key in `details`
         that holds it.
+    noncentral : bool
+        Its size follows a noncentral F law, with the `weights` and `df` in `details`.
 
     Examples
     --------
@@ -169,6 +180,7 @@ class Expansion:
     likelihood_ratio: bool = False
     uncentred: bool = False
     added_noise: float | str = 0
+    noncentral: bool = False
 
 
 @dataclass(frozen=True)
@@ -197,6 +209,10 @@ class Method:
         From alpha, the number of independent stretches of rows at or below which `drmst.compare` refuses a sample.
     power : Expansion or None
         None if `drmst.power` does not apply.
+    any_reach : bool
+        For a series with no stated tau, it allows for dependence of any reach, and does not use the chosen tau.
+    sees_overfitting : bool
+        It stays valid with more parameters than clusters.
 
     Examples
     --------
@@ -223,3 +239,5 @@ class Method:
     beside: Method | None = None
     fewest_blocks: Callable[[float], float] = usual_fewest_blocks
     power: Expansion | None = Expansion()
+    any_reach: bool = False
+    sees_overfitting: bool = False

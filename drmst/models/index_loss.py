@@ -98,9 +98,11 @@ class IndexLoss:
     def holding(self, held: Array) -> IndexLoss:
         return self
 
+    def values(self, params: Array) -> list[Array]:
+        return [index.value(params[:, span]) for index, span in zip(self.indexes, self.spans, strict=True)]
+
     def _jet(self, params: Array) -> Jet:
-        values = [index.value(params[:, span]) for index, span in zip(self.indexes, self.spans, strict=True)]
-        return self.row_loss(self.data, values)
+        return self.row_loss(self.data, self.values(params))
 
     def summarise(self, jet: Jet, params: Array) -> Evaluation:
         count, size = params.shape

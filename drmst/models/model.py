@@ -53,6 +53,19 @@ class Model(Criterion):
     def indexes(self) -> tuple[Index, ...]:
         return getattr(self.loss, "indexes", ())
 
+    @property
+    def regressors(self) -> list[Array]:
+        """The columns (r, n) that the model is known to use."""
+        designs = [index.columns() for index in self.indexes if index.design is not None]
+        return [
+            *getattr(self.loss, "columns", {}).values(),
+            *(row for design in designs for row in design.swapaxes(0, 1)),
+        ]
+
+    def index_values(self) -> list[Array]:
+        assert isinstance(self.loss, IndexLoss)
+        return self.loss.values(self.start)
+
     def take(self, rows: Array | slice) -> Model:
         return replace(self, loss=self.loss.take(rows))
 

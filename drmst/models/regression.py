@@ -20,6 +20,9 @@ from drmst.models.model import Description, Model, with_cause
 from drmst.models.separation import explain_separation, is_separated
 from drmst.numerics.compiled import Array, stacked
 from drmst.numerics.linalg import block_diagonal
+from drmst.numerics.newton import minimise
+
+SHORT_DESCENT = 25  # evaluations
 
 
 def fit_indexes(family: Family, y: Array, mean: Index, zero: Index | None = None, **options: Any) -> Fit:
@@ -64,6 +67,15 @@ def _fit(
     )
     description.update({"kind": family.kind, "response": y})
     return model.fit(status, solved, **description)
+
+
+def least_loss(family: Family, response: Array, mean: Index, zero: Index | None, weights: Array | None) -> Array:
+    """The mean loss, less its constant, after a short descent from the usual start. Nothing is certified."""
+    designs = family.designs(response, mean, zero)
+    loss = family_loss(family, response, (*designs, *family.extras(response)), weights)
+    model = index_model(loss, _start(family, loss, len(designs)), (), weights, None)
+    end = minimise(model, model.start, model.bounds, 1e-3 / model.nobs, SHORT_DESCENT)
+    return loss.evaluate(end.params - end.last_step).value
 
 
 def _start(family: Family, loss: IndexLoss, designs: int) -> Array:

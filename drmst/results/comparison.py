@@ -38,7 +38,14 @@ class Comparison(Verdict):
     alpha : float
         The level.
     tau : int
-        Rows further apart than this were taken as independent.
+        Rows further apart than this were taken as independent, unless `over_any_reach`.
+    over_any_reach : bool
+        The rows are a series, and the test allowed for dependence of any reach. Only `two_stage` and `criteria`
+        then use `tau`.
+    assumption : str
+        What was assumed about the rows, in one line.
+    as_independent : Comparison or None
+        The answer for independent rows, if it was only their order that showed them to be a series.
     nobs : int
         The number of rows, counting frequency weights.
     names : (str, str)

@@ -113,7 +113,7 @@ def rows_per_parameter(contrast: Contrast) -> Numbers:
     return contrast.dependence.blocks / max(contrast.a.n_params + contrast.b.n_params, 1)
 
 
-def diagnose(contrast: Contrast, outcome: Outcome, names: tuple[str, str]) -> Diagnostics:
+def diagnose(contrast: Contrast, outcome: Outcome, names: tuple[str, str], any_reach: bool) -> Diagnostics:
     dependence, tau = contrast.dependence, contrast.dependence.tau
     with np.errstate(all="ignore"):
         smallest, condition = _conditioning(contrast.uncentred.covariance) if contrast.has_scores else (None, None)
@@ -130,7 +130,10 @@ def diagnose(contrast: Contrast, outcome: Outcome, names: tuple[str, str]) -> Di
         )
         if contrast.a.batch_shape:
             return diagnostics
-        findings = (*_model_findings(contrast, diagnostics, names), *_sample_findings(contrast, outcome, diagnostics))
+        findings = (
+            *_model_findings(contrast, diagnostics, names),
+            *_sample_findings(contrast, outcome, diagnostics, any_reach),
+        )
     return replace(diagnostics, findings=findings)
 
 
@@ -189,7 +192,7 @@ def _model_findings(contrast: Contrast, diagnostics: Diagnostics, names: tuple[s
             )
 
 
-def _sample_findings(contrast: Contrast, outcome: Outcome, diagnostics: Diagnostics) -> Iterator[str]:
+def _sample_findings(contrast: Contrast, outcome: Outcome, diagnostics: Diagnostics, any_reach: bool) -> Iterator[str]:
     used, dependence = diagnostics.repairs, contrast.dependence
     if used["equal_losses"]:
         yield "The losses are equal on every row, up to rounding: these are one model. Compare different ones."
@@ -197,13 +200,13 @@ def _sample_findings(contrast: Contrast, outcome: Outcome, diagnostics: Diagnost
     a, b = contrast.a, contrast.b
     unknown = a.n_params != b.n_params and not (has_design(a) and has_design(b)) and not contrast.nesting
     if unknown and outcome.variance_test is not None:
-        yield "Nesting cannot be recognised for these models. If one contains the other, use method='robust_lr'."
+        yield "Nesting cannot be recognised for these models. If one contains the other, use method='nested_score'."
     if used["bartlett"]:
         yield (
             "The long-run variance was not positive, so Bartlett weights were used at the same tau. "
             "Check the verdict with drmst.tau_sensitivity."
         )
-    elif diagnostics.autocorrelation < 0.8 * diagnostics.autocorrelation_limit:
+    elif not any_reach and diagnostics.autocorrelation < 0.8 * diagnostics.autocorrelation_limit:
         yield (
             f"The discrepancy autocorrelation, {diagnostics.autocorrelation:.3f}, is near -1/(2 tau) = "
             f"{diagnostics.autocorrelation_limit:.3f}, where the test is invalid. See with drmst.subsamples "

@@ -7,7 +7,7 @@ from typing import Any
 from drmst.results.verdict import Verdict
 
 EXPORTED = (
-    *("decision", "pvalue", "alpha", "nobs", "method", "tau", "penalty", "names", "status"),
+    *("decision", "pvalue", "alpha", "nobs", "method", "tau", "penalty", "names", "status", "assumption"),
     *("variance_test", "difference_test", "criteria", "details", "diagnostics"),
 )
 

@@ -58,13 +58,16 @@ def refuse_effects_of_clusters(result: Comparison) -> None:
     if contrast.dependence.clusters is None or not contrast.has_scores or contrast.identical:
         return
 
-    def hidden(fit: Fit) -> int:
+    def hidden(fit: Fit) -> tuple[int, int]:
+        """The directions that the clusters' totals lack; and those that they lack though there are enough clusters."""
         both = contrast.dependence, Dependence(replace(contrast.dependence.rows, clusters=None))
         white = fit.whitener @ fit.score_series
-        clustered, by_row = (eigenvalues(dependence.covariance(white)) for dependence in both)
-        return int((by_row > 1e-9 * by_row[-1]).sum() - (clustered > 1e-9 * by_row[-1]).sum())
+        values = np.array([eigenvalues(dependence.covariance(white)) for dependence in both])
+        clustered, by_row = (values > 1e-9 * values[1, -1]).sum(-1).tolist()
+        return by_row - clustered, min(by_row, int(contrast.dependence.blocks) - 1) - clustered
 
-    if (first := hidden(contrast.a)) != (second := hidden(contrast.b)):
+    (first, needless_a), (second, needless_b) = hidden(contrast.a), hidden(contrast.b)
+    if first != second and not (result.procedure.sees_overfitting and needless_a == needless_b):
         raise ComparisonError(
             f"Model {'A' if first > second else 'B'} has {abs(first - second)} more parameters that the clusters "
             "cannot check, such as a dummy for each cluster, and it would win by overfitting. Put those terms in "

@@ -65,9 +65,12 @@ def _rows(result: Verdict) -> list[tuple[str, str]]:
     rows.append(("Method", f"{result.method}: {result.procedure.title}{penalty}"))
     if contrast.dependence.clusters is not None:
         dependence = f"{contrast.dependence.blocks:,.0f} clusters"
+    elif result.over_any_reach:
+        dependence = "any reach"
     else:
         dependence = f"tau = {result.tau}" if np.ndim(result.tau) == 0 else "tau chosen for each"
     rows.append(("Rows", f"{result.nobs:,}; {dependence}; alpha = {result.alpha:g}"))
+    rows.append(("Assumed", result.assumption))
     if np.ndim(result.decision):
         return rows + [
             (f"Decision {label}", f"{np.mean(result.decision == label):.4f}")
@@ -88,8 +91,9 @@ def _stage_rows(result: Verdict) -> list[tuple[str, str]]:
     first, golden = result.variance_test, result.two_stage
     rows = [("Stage two" if first else "Test", _test_text(result))]
     if golden is not None:
+        at = f"at tau = {golden.tau} " if result.over_any_reach else ""
         rows = [
-            ("Golden's stage two", f"{_test_text(golden)}; his test selects {golden.decision}"),
+            ("Golden's stage two", f"{_test_text(golden)}; {at}his test selects {golden.decision}"),
             ("Corrected stage two", rows[0][1]),
         ]
     label = "Stage one" if golden is None else "Golden's stage one"
@@ -110,4 +114,9 @@ def _notes(result: Verdict) -> list[str]:
         return []
     undecided = result.decision == "neither" and not result.contrast.identical
     notes = ["No detectable difference is not evidence that the models are equally good."] * undecided
+    if plain := result.as_independent:
+        notes.append(
+            "Neighbouring rows are clearly alike, so the table is taken to be in time order. For independent rows the "
+            f"verdict would be {plain.decision} ({format_pvalue(plain.pvalue)}); tau=0 asks for that."
+        )
     return [note for note in (*notes, result.procedure.caveat, *result.diagnostics) if note]

@@ -12,6 +12,7 @@ from drmst.core.fit import NOT_LIKELIHOODS, Fit
 from drmst.core.messages import look_up
 from drmst.core.status import ComparisonError, Status, flag
 from drmst.inference.contrast import Contrast, VarianceTest
+from drmst.inference.linking import make_contrast, with_order_examined
 from drmst.inference.methods import METHODS, automatic_method, takes_penalty
 from drmst.inference.outcome import DifferenceTest, Method, Options, Outcome, normal_critical_value
 from drmst.inference.penalties import PENALTIES, Penalty, penalty_gap, penalty_name
@@ -43,6 +44,7 @@ class Verdict:
     def _reach(cls, contrast: Contrast, method: str | Method, penalty: Penalty, alpha: float, pretest: bool) -> Self:
         with np.errstate(all="ignore"):
             if method == "auto":
+                contrast = with_order_examined(contrast)
                 method = automatic_method(contrast, two_stages=penalty != "auto" or not pretest)
             procedure = method if isinstance(method, Method) else look_up(METHODS, method, "method")
             name = method if isinstance(method, str) else procedure.name or procedure.title
@@ -66,7 +68,8 @@ class Verdict:
             return _plain(np.where(broken, np.nan, np.where(same, if_same, figure)) if special else figure)
 
         margin = _normal_margin(contrast, options.alpha) if outcome.margin is None else outcome.margin
-        interval = final(outcome.difference - margin, 0), final(outcome.difference + margin, 0)
+        low, high = outcome.interval or (outcome.difference - margin, outcome.difference + margin)
+        interval = final(low, 0), final(high, 0)
         if stage_one is not None:
             figures = final(stage_one.variance, 0), final(stage_one.statistic, 0)
             stage_one = VarianceTest(*figures, stage_one.weights, final(stage_one.pvalue, 1))
@@ -124,13 +127,49 @@ class Verdict:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnose(self.contrast, self.outcome, self.names)
+        return diagnose(self.contrast, self.outcome, self.names, self.over_any_reach)
 
     @cached_property
     def two_stage(self) -> Self | None:
         """Golden's test with its default penalty, to set beside the corrected one."""
         beside = self.procedure.beside
         return None if beside is None else self._reach(self.contrast, beside, "auto", self.alpha, True)
+
+    @property
+    def over_any_reach(self) -> bool:
+        """Whether the test allowed for dependence of any reach, in place of `tau`."""
+        return self.procedure.any_reach and bool(np.any(self.contrast.dependence.open_ended))
+
+    @property
+    def assumption(self) -> str:
+        """What was assumed about the rows, in one line."""
+        dependence = self.contrast.dependence
+        if dependence.clusters is not None:
+            return "The clusters are independent of each other."
+        if not (serial := np.mean(dependence.open_ended)):
+            return (
+                f"Rows more than {self.tau} apart are independent."
+                if dependence.lagged
+                else "The rows are independent."
+            )
+        if serial < 1:
+            return f"The rows are a time series in {serial:.1%} of the data sets, and independent in the others."
+        series = "The rows are a time series" if dependence.panel is None else "The rows are a panel of time series"
+        if self.over_any_reach:
+            return f"{series}, dependent to an unknown reach."
+        if np.ndim(self.tau):
+            return f"{series}, and tau was chosen for each."
+        source = "is the maxlags of a HAC fit" if self.tau == dependence.rows.least_tau > 0 else "was chosen from them"
+        return f"{series}, and tau = {self.tau} {source}."
+
+    @cached_property
+    def as_independent(self) -> Self | None:
+        """The answer for independent rows, if nothing was said about the rows but their order showed a series."""
+        contrast = self.contrast
+        if contrast.dependence.declared or not np.any(contrast.dependence.open_ended):
+            return None
+        penalty = self.options.penalty if self.procedure.default_penalty else "auto"
+        return self._reach(make_contrast(contrast.a, contrast.b, 0), "auto", penalty, self.alpha, self.options.pretest)
 
     @cached_property
     def criteria(self) -> dict[str, dict[str, Any]]:
@@ -147,9 +186,7 @@ class Verdict:
 
 def _penalty_for(contrast: Contrast, name: str, procedure: Method, penalty: Penalty) -> Penalty:
     if procedure.needs_scores and not contrast.has_scores:
-        raise ComparisonError(
-            f"Method {name} needs scores and Hessians. For plain losses use diebold_mariano or drmst."
-        )
+        raise ComparisonError(f"Method {name} needs scores and Hessians. For plain losses use method='auto'.")
     if penalty == "auto":
         return (contrast.has_scores and procedure.default_penalty) or "none"
     if procedure.default_penalty is None:

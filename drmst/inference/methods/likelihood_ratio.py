@@ -5,33 +5,26 @@ import numpy as np
 from drmst import weighted_chi2
 from drmst.core.status import ComparisonError, Status, flag
 from drmst.inference.contrast import Contrast
+from drmst.inference.nested import gain_interval, larger_side, status_near_boundary
 from drmst.inference.outcome import Expansion, Method, Options, Outcome
 from drmst.models.limits import at_infinity
-from drmst.models.nesting import has_design, with_constant_zero_part
+from drmst.models.nesting import with_constant_zero_part
 
 
 def robust_lr(contrast: Contrast, options: Options) -> Outcome:
     """Vuong's (1989) weighted chi-square law, which needs neither model to be right."""
-    a, b, nesting = contrast.a, contrast.b, contrast.nesting
-    if nesting is not None and nesting.boundaries:
-        raise ComparisonError(
-            "The smaller model lies on a boundary of the larger, where robust_lr's law fails. Use boundary_lr."
-        )
-    if (
-        nesting is None
-        and (a.n_params == b.n_params or (has_design(a) and has_design(b)))
-        and not contrast.identical.all()
-    ):
-        raise ComparisonError("robust_lr is for nested models, and these are not nested. Use method='auto'.")
-    larger = -1 if a.n_params > b.n_params else 1
+    larger = larger_side(contrast, ROBUST_LR.name)
     gain = np.maximum(2 * contrast.nobs * larger * contrast.gap, 0)
     weights = larger * contrast.uncentred.eigenvalues
-    # An extra estimate at infinity has no scores to weigh it by, yet it adds to the gain. It counts as in Wilks' law.
-    lost = larger * (at_infinity(b).sum(-1) - at_infinity(a).sum(-1))
-    if most := np.max(lost, initial=0):
-        weights = np.concatenate([weights, np.arange(most) < lost[..., None]], -1)
     pvalue = np.where(gain == 0, 1.0, weighted_chi2.sf(gain, weights))
-    return Outcome(contrast.gap, larger * gain, pvalue, contrast.uncentred, True, details={"weights": weights})
+    # An extra estimate at infinity adds to the gain, but has no scores by which to weigh it.
+    lost = larger * (at_infinity(contrast.b).sum(-1) - at_infinity(contrast.a).sum(-1)) > 0
+    if lost.ndim == 0 and lost:
+        raise ComparisonError("An extra estimate is at infinity, where robust_lr's law fails. Use method='auto'.")
+    status = flag(contrast.status, lost, Status.DIVERGED)
+    return Outcome(
+        contrast.gap, larger * gain, pvalue, contrast.uncentred, True, status=status, details={"weights": weights}
+    )
 
 
 def boundary_lr(contrast: Contrast, options: Options) -> Outcome:
@@ -48,20 +41,21 @@ def boundary_lr(contrast: Contrast, options: Options) -> Outcome:
     small, big = (contrast.a, contrast.b)[:: nesting.larger]
     # Without extra zeros, the regressors that would explain them have no meaning, and no law holds for them.
     tested = Contrast(small, with_constant_zero_part(big, small), contrast.dependence)
-    small_status, big_status = tested.fit_statuses
-    # Running off to "no extra zeros" is what the larger model does under the null.
-    settled = np.isin(big_status, [Status.OK, Status.DIVERGED, Status.SINGULAR])
-    status = flag(small_status, ~settled, big_status)
+    status = status_near_boundary(*tested.fit_statuses)
     gain = 2 * contrast.nobs * tested.gap
     extra = tested.b.n_params - small.n_params
     weights = np.ones((*gain.shape, extra))
     if not contrast.dependence.independent:
         # Dependence scales the terms. The estimate is noisy near the boundary, so it may only raise them.
-        weights = np.fmax(weights, tested.uncentred.eigenvalues[..., -extra:])
+        dependent = np.asarray((contrast.dependence.clusters is not None) | (contrast.dependence.tau > 0))
+        weights = np.fmax(weights, tested.uncentred.eigenvalues[..., -extra:] * dependent[..., None])
     fewer = weighted_chi2.sf(gain, weights[..., 1:]) if extra > 1 else 0
     gain = np.where(gain < 1e-6, 0.0, gain)
     pvalue = np.where(gain == 0, 1.0, (weighted_chi2.sf(gain, weights) + fewer) / 2)
-    return Outcome(contrast.gap, nesting.larger * gain, pvalue, status=status, details={"weights": weights})
+    interval = gain_interval(contrast, nesting.larger, pvalue, extra, options.alpha, gain / weights.mean(-1))
+    return Outcome(
+        contrast.gap, nesting.larger * gain, pvalue, status=status, details={"weights": weights}, interval=interval
+    )
 
 
 ROBUST_LR = Method(

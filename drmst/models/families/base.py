@@ -69,6 +69,8 @@ class Family:
     categorical = False
     codes_response = False
     has_zero_part = False
+    has_orthogonal_extras = False  # the single parameters are dispersions, whose estimates do not move the mean's
+    can_draw = False
     is_linear = False
     normal_errors = False
     trials: Array | None = None
@@ -90,6 +92,14 @@ class Family:
     def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
         """Starting values (r, 1) of the single parameters, given the first index. -inf marks an exact fit."""
         return []
+
+    def draw(self, rng: np.random.Generator, indexes: list[Array]) -> Array:
+        """A response for each row, if `can_draw`."""
+        raise NotImplementedError
+
+    def typical(self, y: Array, indexes: list[Array]) -> Array:
+        """A response at which the first index has its expected curvature. `y` will do if that does not vary with it."""
+        return y
 
     def prepare(self, y: Array) -> Data:
         """The response, followed by anything derived from it that every evaluation needs."""
@@ -132,6 +142,7 @@ class Derived(Family):
 
     def __post_init__(self) -> None:
         self.kind, self.support, self.categorical = self.base.kind, self.base.support, self.base.categorical
+        self.has_orthogonal_extras = self.base.has_orthogonal_extras
         self.trials = self.base.trials
 
     @property
@@ -157,6 +168,9 @@ class Relinked(Derived):
 
     convert: Callable[[Jet], Jet]
 
+    def typical(self, y: Array, indexes: list[Array]) -> Array:
+        return self.base.typical(y, [self.convert(Jet(indexes[0])).value])
+
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         linear, *extras = variables(indexes)
         return self.base(data, [self.convert(linear), *extras])
@@ -165,6 +179,16 @@ class Relinked(Derived):
 @dataclass
 class FixedDispersion(Derived):
     dispersion: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.can_draw = self.base.can_draw
+
+    def typical(self, y: Array, indexes: list[Array]) -> Array:
+        return self.base.typical(y, indexes)
+
+    def draw(self, rng: np.random.Generator, indexes: list[Array]) -> Array:
+        return self.base.draw(rng, [*indexes, np.array(self.dispersion)])
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         return self.base(data, [*variables(indexes), Jet(np.full((1, 1), self.dispersion))])

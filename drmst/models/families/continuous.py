@@ -26,6 +26,7 @@ class LeastSquares(Family):
 
 class Gaussian(LeastSquares):
     name, kind, normal_errors = "gaussian", "density", True
+    has_orthogonal_extras = True
     dispersion_index = Index(("<log variance>",))
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
@@ -85,8 +86,11 @@ class Lognormal(Positive, Gaussian):
 
 
 class Gamma(Positive):
-    name = "gamma"
+    name, has_orthogonal_extras = "gamma", True
     dispersion_index = Index(("<log dispersion>",))
+
+    def typical(self, y: Array, indexes: list[Array]) -> Array:
+        return np.exp(indexes[0])
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         log_mean, log_dispersion = indexes

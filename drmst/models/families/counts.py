@@ -15,6 +15,13 @@ from drmst.numerics.rising import log1p_ratio, log_rising
 
 class Poisson(Family):
     name, kind, support = "poisson", "mass", "whole numbers from 0"
+    can_draw = True
+
+    def draw(self, rng: np.random.Generator, indexes: list[Array]) -> Array:
+        return rng.poisson(np.exp(indexes[0])).astype(float)
+
+    def typical(self, y: Array, indexes: list[Array]) -> Array:
+        return np.exp(indexes[0])
 
     def loss(self, data: Data, indexes: list[Array]) -> Jet:
         mean = np.exp(indexes[0])
@@ -36,6 +43,7 @@ class NegativeBinomial(Poisson):
 
     power: float = 2
     dispersion_index = Index(("<alpha>",), lower=0.0)
+    has_orthogonal_extras = True
 
     def __post_init__(self) -> None:
         self.name = "negbin" if self.power == 2 else f"negbin{self.power:g}"
@@ -46,6 +54,11 @@ class NegativeBinomial(Poisson):
         index, alpha = variables(indexes)
         alpha = alpha * np.exp(index * (self.power - 2))
         return compose(_quadratic_loss(data[0], index.value, alpha.value), [index, alpha])
+
+    def draw(self, rng: np.random.Generator, indexes: list[Array]) -> Array:
+        index, alpha = indexes
+        spread = np.maximum(alpha * np.exp(index * (self.power - 2)), 1e-12)
+        return super().draw(rng, [index + np.log(rng.gamma(1 / spread, spread))])
 
     def start_extras(self, data: Data, index: Array, average: Average) -> list[Array]:
         mean = np.exp(index)
@@ -81,6 +94,7 @@ class GeneralisedPoisson(Poisson):
 
     power: float = 1
     dispersion_index = Index(("<alpha>",))
+    can_draw = False
 
     def __post_init__(self) -> None:
         self.name = f"genpoisson{self.power:g}"

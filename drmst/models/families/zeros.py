@@ -22,7 +22,7 @@ class TwoPart(Poisson):
 
     count: Family
     zero: Family = USUAL_ZERO
-    has_zero_part = True
+    has_zero_part, can_draw = True, False
     prefix = ""
 
     def __post_init__(self) -> None:
@@ -44,6 +44,11 @@ class TwoPart(Poisson):
         if isinstance(smaller, type(self)) and smaller.zero.name == self.zero.name:
             return self.count.boundaries_to(smaller.count)
         return None
+
+    def typical(self, y: Array, indexes: list[Array]) -> Array:
+        """The mean of the positive counts, on the rows that have one."""
+        nothing = self.count((np.zeros_like(y),), self._split(y, indexes)[0]).value
+        return np.where(y > 0, np.exp(indexes[0]) / -np.expm1(-nothing), 0.0)
 
     def _split(self, y: Array, indexes: list[Array]) -> tuple[list[Jet], list[Jet]]:
         mean, zero, *extras = variables(indexes)

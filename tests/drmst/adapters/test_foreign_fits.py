@@ -129,7 +129,7 @@ def test_a_fixed_scale_is_part_of_the_model(df):
     exponential, free = model.fit(scale=1.0), model.fit()
     assert to_fit(exponential).loss == approx(-stats.expon.logpdf(df.positive, scale=exponential.mu), rel=1e-5)
     result = compare(exponential, free)
-    assert (result.method, result.decision) == ("robust_lr", "B")
+    assert (result.method, result.decision) == ("nested_score", "B")
     assert to_fit(model.fit(scale="dev")).loss == approx(to_fit(free).loss)
 
 
@@ -217,7 +217,7 @@ def test_nesting_of_time_series_models(df, series, name):
     small, big = (to_fit(make(series, df)) for make in makers)
     assert small.n_params < big.n_params
     for pair in ((small, big), (big, small)):
-        assert compare(*pair, tau=0).method == ("robust_lr" if nested else "corrected")
+        assert compare(*pair, tau=0).method == ("nested_score" if nested else "corrected")
 
 
 def test_nesting_goes_by_offsets_and_links(df):
@@ -225,8 +225,8 @@ def test_nesting_goes_by_offsets_and_links(df):
         return compare(small.fit(disp=0), big.fit(disp=0)).method
 
     exposed = smf.poisson("count ~ x", df, exposure=np.exp(df.z / 5))
-    assert method(exposed, smf.poisson("count ~ x + z", df)) == "robust_lr"
-    assert method(exposed, smf.poisson("count ~ x + y", df, offset=df.z / 5)) == "robust_lr"
+    assert method(exposed, smf.poisson("count ~ x + z", df)) == "nested_score"
+    assert method(exposed, smf.poisson("count ~ x + y", df, offset=df.z / 5)) == "nested_score"
     assert method(exposed, smf.poisson("count ~ x + y", df)) == "corrected"
     assert method(smf.logit("event ~ x", df), smf.probit("event ~ x + z", df)) == "corrected"
     assert method(smf.logit("event ~ x", df), smf.logit("event ~ x + z", df.assign(x=df.wild))) == "corrected"

@@ -124,7 +124,7 @@ def test_hurdle(df, dist):
     assert -fit.loss.sum() == approx(result.llf, abs=1e-4)
     assert fit.n_params == len(result.params)
     plain = sm.Poisson(df["count"], X).fit(**QUIET)
-    assert drmst.compare(plain, result).method == {"poisson": "robust_lr", "negbin": "boundary_lr"}[dist]
+    assert drmst.compare(plain, result).method == {"poisson": "nested_score", "negbin": "boundary_lr"}[dist]
 
 
 GLMS = {
@@ -190,7 +190,7 @@ def test_arima(series):
     assert_same_estimator(to_fit(both), both.model.loglikeobs, both.params.to_numpy())
     assert both.forecast(3).equals(forecast)
     assert 'ARIMA(0, 0, 1)" fits better' in drmst.compare(ar, ma).summary()
-    assert drmst.compare(ar, both).method == "robust_lr"
+    assert drmst.compare(ar, both).method == "nested_score"
     assert drmst.compare(ARIMA(series).fit(), both).method != "robust_lr"
 
 

@@ -29,7 +29,7 @@ def test_fits_on_different_rows_are_refused(fitter):
 def test_rows_in_another_order_are_aligned_by_index(way):
     fitter, shuffled = FITTERS[way], df.sample(frac=1, random_state=0)
     assert figures(compare(fitter("y ~ x", df), fitter("y ~ z", shuffled))) == approx(figures(BASE))
-    assert compare(fitter("y ~ x", df), fitter("y ~ x + z", shuffled)).method == "robust_lr"
+    assert compare(fitter("y ~ x", df), fitter("y ~ x + z", shuffled)).method == "nested_score"
     with pytest.raises(ValueError, match="different responses"):
         compare(fitter("y ~ x", df), fitter("y ~ z", shuffled.reset_index()))
 

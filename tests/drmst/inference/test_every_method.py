@@ -15,6 +15,7 @@ PAIRS = {
     "nested": [("y ~ x", "gaussian"), ("y ~ x + z + v", "gaussian")],
     "on a boundary": [("count ~ x", "poisson"), ("count ~ x + z", "negbin")],
     "with extra zeros": [("count ~ x", "poisson"), ("count ~ x", "zeroinfl_poisson")],
+    "with zeros by a regressor": [("count ~ x", "poisson"), ("count ~ x", "zeroinfl_poisson", "~ z")],
     "plain losses": [("y ~ x", None), ("y ~ z + v", None)],
 }
 DEPEND_ON_UNITS = {"mdl"}

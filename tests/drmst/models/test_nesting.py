@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels", "ignore::statsmo
 def test_nesting_is_seen_in_the_columns_and_not_in_the_names(fitter):
     data = df.assign(s=df.x + df.z, d=df.x - df.z)
     result = run(fitter, "y ~ x", "y ~ s + d", data)
-    assert (result.method, result.decision) == ("robust_lr", "B")
+    assert (result.method, result.decision) == ("nested_score", "B")
     assert run(fitter, "y ~ x", "y ~ s + d", data, penalty="aic").method == "drmst"
     assert run(fitter, "y ~ x", "y ~ s + d", data, tau=9).method == "drmst"
     assert compare(fitter("y ~ x", df), fitter("y ~ x + z", df.assign(x=df.v)), data=df).method == (
@@ -24,7 +24,7 @@ def test_nesting_is_seen_in_the_columns_and_not_in_the_names(fitter):
 
 
 def test_an_offset_decides_nesting_too():
-    assert compare("y ~ x + offset(z)", "y ~ x + z", data=df).method == "robust_lr"
+    assert compare("y ~ x + offset(z)", "y ~ x + z", data=df).method == "nested_score"
     assert compare("y ~ x + offset(z)", "y ~ x + v", data=df).method == "corrected"
 
 

@@ -1,0 +1,118 @@
+"""A larger model's extra scores at the estimate of a smaller model that it contains."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from drmst.core.fit import Fit
+from drmst.formulas.design import Index
+from drmst.models.index_loss import IndexLoss
+from drmst.models.model import Model
+from drmst.numerics.compiled import Array
+from drmst.numerics.linalg import cross_sums, solve_whitened
+from drmst.numerics.newton import convex_whitener
+
+
+class ExtraScores(NamedTuple):
+    """Whitened by the Hessian, so that n times the squared mean of `extra` is about the likelihood ratio."""
+
+    extra: Array  # (..., k, n), with what the shared parameters would absorb taken out
+    level: Array  # (..., n): the score of the first parameter, which is any intercept
+    patterns: tuple[Array, Array] | None = None  # the extra and the shared regressors, (r, k, n) and (r, p, n)
+
+
+def extra_scores(small: Fit, big: Fit, with_patterns: bool = False) -> ExtraScores:
+    """Exactly for regressions that differ in their regressors, and by one step back from `big` for other models."""
+    if (
+        isinstance(small.model, Model)
+        and isinstance(big.model, Model)
+        and (pairs := _paired_indexes(small.model, big.model))
+    ):
+        extra, level, patterns = _at_smaller_estimate(small.model, big.model, pairs, with_patterns)
+        return ExtraScores(extra.reshape(*big.batch_shape, -1, big.rows.size), level.reshape(big.loss.shape), patterns)
+    return _one_step_back(small, big)
+
+
+def _paired_indexes(small: Model, big: Model) -> list[int]:
+    """For each of the larger model's indexes, the smaller one's that it must equal. Empty if one has no partner."""
+    if not (isinstance(small.loss, IndexLoss) and isinstance(big.loss, IndexLoss) and small.family and big.family):
+        return []
+    designs = [j for j, index in enumerate(small.indexes) if index.design is not None]
+    singles = {index.names[0]: j for j, index in enumerate(small.indexes) if index.design is None}
+    pairs = [
+        designs[min(j, len(designs) - 1)]  # both parts of a hurdle may have to equal the one count model
+        if index.design is not None
+        else singles.get(index.names[0], singles.get(index.names[0].removeprefix("zero: "), -1))
+        for j, index in enumerate(big.indexes)
+    ]
+    return [] if -1 in pairs else pairs
+
+
+def _at_smaller_estimate(small: Model, big: Model, pairs: list[int], with_patterns: bool) -> ExtraScores:
+    assert isinstance(small.loss, IndexLoss) and isinstance(big.loss, IndexLoss) and big.family is not None
+    count, size = big.start.shape
+    point, shared = np.empty((count, size)), np.zeros((count, size, small.start.shape[-1]))
+    for outer, here, j in zip(big.indexes, big.loss.spans, pairs, strict=True):
+        inner, there = small.indexes[j], small.loss.spans[j]
+        own = small.start[:, there]
+        point[:, here] = own if outer.design is None else outer.regress(inner.value(own))
+        shared[:, here, there] = _in_terms_of(outer, inner)
+    means, _, scores = big.loss.row_terms(point)
+    hessian, first = means.hessian, big.loss.spans[0]
+    if big.family.has_orthogonal_extras:  # their sample Hessian against the slopes is just the score again
+        hessian[:, first, first.stop :] = hessian[:, first.stop :, first] = 0
+    # Rows that are predicted exactly leave no curvature at all.
+    floor = 1e-12 * big.loss.gram * (big.family.kind == "mass")
+    free = shared if small.bounds is None else shared * (small.start > small.bounds[0])[:, None]
+    others = _beyond(free, _complement(shared, np.sqrt(np.diagonal(big.loss.gram, 0, -2, -1))), hessian + floor)
+
+    # The yardstick must not vary with the responses, or it would favour the signs that they happen to have.
+    if (typical := big.family.typical(y := big.loss.data[0], big.loss.values(point))) is not y:
+        expected = replace(big.loss, data=big.family.prepare(typical)).evaluate(point).hessian
+        hessian[:, first, first] = expected[:, first, first]
+    directions = convex_whitener(others.mT @ (hessian + floor) @ others) @ others.mT
+    inner, outer = small.indexes[0], big.indexes[0]
+    patterns = (
+        (directions[..., first] @ outer.design, inner.design) if with_patterns and inner.design is not None else None
+    )
+    return ExtraScores(directions @ scores, scores[:, 0] / np.sqrt(np.abs(hessian[:, 0, :1])), patterns)
+
+
+def _beyond(shared: Array, others: Array, hessian: Array) -> Array:
+    """The `others`, each with the move along the `shared` directions that refitting would make."""
+    unused = np.eye(shared.shape[-1]) * (shared == 0).all(-2, keepdims=True)
+    white = convex_whitener(shared.mT @ hessian @ shared + unused) @ shared.mT
+    return others - white.mT @ (white @ hessian @ others)
+
+
+def _in_terms_of(outer: Index, inner: Index) -> Array:
+    """The coefficients (r, p, q) on the outer design that give each column of the inner one."""
+    if outer.design is None or inner.design is None:
+        return np.ones((1, 1, 1))
+    return solve_whitened(outer.whitener[:, None], cross_sums(inner.design, outer.design)).mT
+
+
+def _complement(directions: Array, scale: Array) -> Array:
+    """Directions that complete these (..., p, q) to a basis, given the scale (..., p) of each coordinate."""
+    whole = np.linalg.qr(np.nan_to_num(directions * scale[..., None]), "complete")[0]
+    return whole[..., directions.shape[-1] :] / scale[..., None]
+
+
+def _one_step_back(small: Fit, big: Fit) -> ExtraScores:
+    """From the two fits' arrays alone: a row's gain and its score at the step's end give its score at the start."""
+    inner, outer = (fit.whitener @ fit.score_series for fit in (small, big))
+    gains = small.loss - big.loss
+
+    def moments(left: Array, right: Array) -> Array:
+        return np.nan_to_num(cross_sums(left, right, big.weights))
+
+    def regress(target: Array, on: Array) -> Array:
+        return np.linalg.pinv(moments(on, on), 1e-10, hermitian=True) @ moments(on, target)
+
+    extra = _complement(regress(inner, outer), np.ones(outer.shape[:-1])).mT @ outer
+    mean_gain = np.maximum(np.average(gains, -1, big.weights), 1e-300)[..., None]
+    step = regress((gains - mean_gain)[..., None, :], extra)[..., 0] + 1e-100
+    step *= np.sqrt(2 * mean_gain) / np.linalg.norm(step, axis=-1, keepdims=True)
+    bending = (gains - np.vecmat(step, extra)) / mean_gain
+    return ExtraScores(extra + step[..., None] * bending[..., None, :], inner[..., 0, :])
