@@ -1,14 +1,14 @@
 """Long-run covariances of a series from its slowest cosines, for dependence of unknown reach."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from drmst.core.dependence import Dependence, group_totals
-from drmst.core.spectra import cosines, fit_spectrum, from_cosines
+from drmst.core.spectra import MOST_COSINES, cosines, fit_spectrum, from_cosines
 from drmst.numerics.compiled import Array
 
 
@@ -25,10 +25,14 @@ class Part(NamedTuple):
         linked = from_cosines(cosines(totals, self.weights.shape[-1]) * (count * self.weights[:, None]), count)
         return linked if self.groups is None else linked[..., self.groups]
 
+    def covariance(self, *series: Array) -> Array:
+        """Of the sums of `series` (r, k, n), stacked."""
+        totals = [_totals(each, self.groups) for each in series]
+        coefficients = np.concatenate([cosines(each, self.weights.shape[-1]) for each in totals], -2)
+        return totals[0].shape[-1] * (coefficients * self.weights[:, None]) @ coefficients.mT
+
     def variance(self, series: Array) -> Array:
-        """Of the sum of `series` (r, k, n), added over the k."""
-        totals = _totals(series, self.groups)
-        return totals.shape[-1] * np.vecdot(np.square(cosines(totals, self.weights.shape[-1])).sum(-2), self.weights)
+        return np.trace(self.covariance(series), 0, -2, -1)
 
     def caution(self, series: Array) -> Array:
         """The squared half-width of a 95% interval."""
@@ -56,9 +60,27 @@ class Projection(Dependence):
         return False
 
     def linked_sums(self, series: Array) -> Array:
+        linked = reduce(np.add, (part.linked_sums(_select(series, self.serial)) for part in self.parts))
+        if self.serial.all():
+            return linked.reshape(series.shape)
         out = series.copy()
-        out[self.serial] = sum(part.linked_sums(series[self.serial]) for part in self.parts)
+        out[self.serial] = linked
         return out
+
+    def covariance(self, *groups: Array) -> Array:
+        """As for any dependence, but from the coefficients alone."""
+        size = sum(group.shape[-2] for group in groups)
+        out = (
+            np.empty((*self.serial.shape, size, size))
+            if self.serial.all()
+            else Dependence(self.rows).covariance(*groups)
+        )
+        chosen = [_select(group, self.serial) for group in groups]
+        out[self.serial] = sum(part.covariance(*chosen) for part in self.parts) / self.nobs
+        return out
+
+    def variance(self, series: Array) -> Array:
+        return self.covariance(series[..., None, :])[..., 0, 0]
 
 
 def project(dependence: Dependence, series: Array, *others: Array) -> Projection:
@@ -68,7 +90,7 @@ def project(dependence: Dependence, series: Array, *others: Array) -> Projection
     """
     open_ended = bool(np.any(dependence.open_ended))
     serial = np.broadcast_to(dependence.open_ended if open_ended else True, series.shape[:-2])
-    candidates, least = [each[serial] for each in (series, *others)], dependence.rows.least_tau
+    candidates, least = [_select(each, serial) for each in (series, *others)], dependence.rows.least_tau
     parts = [_most_cautious(candidates, None, None if open_ended else int(np.max(dependence.tau)), least)]
     df = np.full(serial.shape, np.inf)
     df[serial] = parts[0].df
@@ -79,6 +101,11 @@ def project(dependence: Dependence, series: Array, *others: Array) -> Projection
         variances = np.array([part.variance(candidates[0]) for part in parts])
         df[serial] = variances.sum(0) ** 2 / (variances**2 / [part.df for part in parts]).sum(0)
     return Projection(dependence.rows, serial=serial, parts=parts, df=df)
+
+
+def _select(series: Array, serial: Array) -> Array:
+    """The replications in which `serial` holds, on one axis."""
+    return series.reshape(-1, *series.shape[-2:]) if serial.all() else series[serial]
 
 
 def _totals(series: Array, groups: Array | None) -> Array:
@@ -96,7 +123,7 @@ def _most_cautious(candidates: list[Array], groups: Array | None, reach: int | N
 def _by_rows_or_units(series: Array, by_row: Part, units: Array) -> tuple[Part, Part]:
     """Units that differ by more than their own series explain count as clusters, if that is the more cautious."""
     sizes = np.bincount(units)
-    free = len(sizes) - 1
+    free = min(len(sizes) - 1, MOST_COSINES)
     by_unit = Part(units, np.full((len(series), free), 1 / free), np.full(len(series), float(free)))
     within = series - (group_totals(series, units) / sizes)[..., units]
     differ = by_unit.variance(series) > by_row.variance(within) * (1 + np.sqrt(2 / free))

@@ -9,8 +9,10 @@ from scipy import fft
 from drmst.numerics.compiled import Array
 
 BAND = 1.1  # times n^(2/3): the number of cosines, when the reach is unknown
+MOST_COSINES = 400
+STAIRS = 2048  # over more rows than this, the cosines are staircases, which costs one pass over the rows
 SEASONS = (3, 4, 5, 6, 7, 12, 24, 52)
-STEPS = 12  # of persistence, in each family of shapes
+SHAPES = 12  # in each family
 # The prior odds of a shape against a plain autoregression's, and the most that a season's own evidence adds.
 NOISY_ODDS, SEASONAL_ODDS, MOST_LOG_EVIDENCE = 0.1, 0.003, 8.0
 NOISE_FLOORS = (0.03, 0.1)  # as shares of the peak
@@ -27,11 +29,27 @@ class Spectrum(NamedTuple):
 
 def cosines(series: Array, count: int) -> Array:
     """The coefficients of the `count` slowest cosines, not counting the constant."""
-    return fft.dct(series, norm="ortho")[..., 1 : count + 1]
+    rows = series.shape[-1]
+    if rows <= STAIRS:
+        return fft.dct(series, norm="ortho")[..., 1 : count + 1]
+    edges = _edges(rows)
+    totals = np.add.reduceat(series, edges[:-1], -1)
+    totals -= totals.sum(-1, keepdims=True) * np.diff(edges) / rows
+    return cosines(totals, count) * np.sqrt(STAIRS / rows)
 
 
-def from_cosines(coefficients: Array, length: int) -> Array:
-    return fft.idct(np.pad(coefficients, [(0, 0)] * (coefficients.ndim - 1) + [(1, 0)]), n=length, norm="ortho")
+def from_cosines(coefficients: Array, rows: int) -> Array:
+    """The transpose of `cosines`."""
+    if rows <= STAIRS:
+        with_constant = np.concatenate([np.zeros_like(coefficients[..., :1]), coefficients], -1)
+        return fft.idct(with_constant, n=rows, norm="ortho")
+    sizes = np.diff(_edges(rows))
+    steps = from_cosines(coefficients, STAIRS) * np.sqrt(STAIRS / rows)
+    return np.repeat(steps - (steps @ sizes / rows)[..., None], sizes, -1)
+
+
+def _edges(rows: int) -> Array:
+    return np.arange(STAIRS + 1) * rows // STAIRS
 
 
 def fit_spectrum(series: Array, reach: int | None = None, least_reach: int = 0) -> Spectrum:
@@ -42,11 +60,11 @@ def fit_spectrum(series: Array, reach: int | None = None, least_reach: int = 0) 
     """
     rows, shared = series.shape[-1], series.shape[-2]
     if reach is None:
-        count = max(min(int(BAND * rows ** (2 / 3)), rows // (least_reach + 1), rows - 1), 1)
+        count = max(min(int(BAND * rows ** (2 / 3)), rows // (least_reach + 1), rows - 1, MOST_COSINES), 1)
         shapes, log_odds, seasons = _shapes_of_any_reach(rows, count)
-        log_odds = log_odds + _seasonal_evidence(series)[..., seasons]
+        log_odds = log_odds + _seasonal_evidence(series[..., :STAIRS])[..., seasons]
     else:
-        count = max(min(rows // (reach + 1), rows - 1), 1)
+        count = max(min(rows // (reach + 1), rows - 1, MOST_COSINES), 1)
         shapes, log_odds = _shapes_within(reach, rows, count), np.zeros(())
     variances = np.square(cosines(series, count)).sum(-2) @ (1 / shapes.T) / count
     log_odds = log_odds - shared / 2 * (count * np.log(variances) + np.log(shapes).sum(-1))
@@ -70,12 +88,12 @@ def _shapes_of_any_reach(rows: int, count: int) -> tuple[Array, Array, Array]:
         if rows >= 3 * season
     ]
     shapes, odds, seasons = zip(*families, strict=True)
-    return np.concatenate(shapes), np.repeat(np.log(odds), STEPS), np.repeat(seasons, STEPS)
+    return np.concatenate(shapes), np.repeat(np.log(odds), SHAPES), np.repeat(seasons, SHAPES)
 
 
 def _autoregressions(angles: Array, rows: float, longest: float) -> Array:
     """Shapes of order one, evenly spaced in artanh(phi), which is nearly the logarithm of their memory."""
-    phi = np.tanh(np.arctanh(max(1 - 1 / (longest * rows), 0.5)) * (np.arange(STEPS) + 0.5) / STEPS)[:, None]
+    phi = np.tanh(np.arctanh(max(1 - 1 / (longest * rows), 0.5)) * (np.arange(SHAPES) + 0.5) / SHAPES)[:, None]
     of_mean = (1 + phi) / (1 - phi) - 2 * phi * (1 - phi**rows) / (rows * (1 - phi) ** 2)
     return (1 - phi**2) / ((1 - phi) ** 2 + 4 * phi * np.sin(angles / 2) ** 2) / of_mean
 
@@ -84,7 +102,7 @@ def _shapes_within(reach: int, rows: int, count: int) -> Array:
     """Noise, a moving sum of reach + 1 rows, and their mixtures."""
     half = np.pi * np.arange(1, count + 1) / (2 * rows)
     moving = (np.sin((reach + 1) * half) / ((reach + 1) * np.sin(half))) ** 2
-    return 1 - np.linspace(0, 1, STEPS)[:, None] * (1 - moving)
+    return 1 - np.linspace(0, 1, SHAPES)[:, None] * (1 - moving)
 
 
 def _seasonal_evidence(series: Array) -> Array:

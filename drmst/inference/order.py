@@ -9,7 +9,7 @@ from drmst.numerics.compiled import Array
 
 # For each lag, the standard errors that a rank correlation must exceed. Together, they flag 0.6% of shuffled tables.
 THRESHOLDS = {1: 2.75, 4: 3.75, 7: 3.75, 12: 3.75}
-EXAMINED_ROWS = 50_000
+EXAMINED_ROWS = 5000
 
 
 def looks_serial(contrast: Contrast) -> Array:

@@ -1,6 +1,6 @@
 """A larger model's extra scores at the estimate of a smaller model that it contains."""
 
-from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +22,14 @@ class ExtraScores(NamedTuple):
     patterns: tuple[Array, Array] | None = None  # the extra and the shared regressors, (r, k, n) and (r, p, n)
 
 
-def extra_scores(small: Fit, big: Fit, with_patterns: bool = False) -> ExtraScores:
+def extra_scores(small: Fit, big: Fit) -> ExtraScores:
     """Exactly for regressions that differ in their regressors, and by one step back from `big` for other models."""
     if (
         isinstance(small.model, Model)
         and isinstance(big.model, Model)
         and (pairs := _paired_indexes(small.model, big.model))
     ):
-        extra, level, patterns = _at_smaller_estimate(small.model, big.model, pairs, with_patterns)
+        extra, level, patterns = _at_smaller_estimate(small.model, big.model, pairs)
         return ExtraScores(extra.reshape(*big.batch_shape, -1, big.rows.size), level.reshape(big.loss.shape), patterns)
     return _one_step_back(small, big)
 
@@ -49,34 +49,36 @@ def _paired_indexes(small: Model, big: Model) -> list[int]:
     return [] if -1 in pairs else pairs
 
 
-def _at_smaller_estimate(small: Model, big: Model, pairs: list[int], with_patterns: bool) -> ExtraScores:
+def _at_smaller_estimate(small: Model, big: Model, pairs: list[int]) -> ExtraScores:
     assert isinstance(small.loss, IndexLoss) and isinstance(big.loss, IndexLoss) and big.family is not None
-    count, size = big.start.shape
-    point, shared = np.empty((count, size)), np.zeros((count, size, small.start.shape[-1]))
-    for outer, here, j in zip(big.indexes, big.loss.spans, pairs, strict=True):
-        inner, there = small.indexes[j], small.loss.spans[j]
-        own = small.start[:, there]
-        point[:, here] = own if outer.design is None else outer.regress(inner.value(own))
-        shared[:, here, there] = _in_terms_of(outer, inner)
-    means, _, scores = big.loss.row_terms(point)
-    hessian, first = means.hessian, big.loss.spans[0]
+    loss, first, fitted = big.loss, big.loss.spans[0], small.index_values()
+    values, shared = [fitted[j] for j in pairs], np.zeros((*big.start.shape, small.start.shape[-1]))
+    for outer, span, j in zip(big.indexes, loss.spans, pairs, strict=True):
+        shared[:, span, small.loss.spans[j]] = _in_terms_of(outer, small.indexes[j])
+    jet = loss.row_loss(loss.data, values)
+    curvatures = jet.second
     if big.family.has_orthogonal_extras:  # their sample Hessian against the slopes is just the score again
-        hessian[:, first, first.stop :] = hessian[:, first.stop :, first] = 0
+        curvatures = {(j, k): term for (j, k), term in curvatures.items() if j or not k}
     # Rows that are predicted exactly leave no curvature at all.
-    floor = 1e-12 * big.loss.gram * (big.family.kind == "mass")
+    floor = 1e-12 * loss.gram * (big.family.kind == "mass")
+    hessian = loss.hessian(curvatures, big.start) + floor
     free = shared if small.bounds is None else shared * (small.start > small.bounds[0])[:, None]
-    others = _beyond(free, _complement(shared, np.sqrt(np.diagonal(big.loss.gram, 0, -2, -1))), hessian + floor)
+    others = _beyond(free, _complement(shared, np.sqrt(np.diagonal(loss.gram, 0, -2, -1))), hessian)
 
     # The yardstick must not vary with the responses, or it would favour the signs that they happen to have.
-    if (typical := big.family.typical(y := big.loss.data[0], big.loss.values(point))) is not y:
-        expected = replace(big.loss, data=big.family.prepare(typical)).evaluate(point).hessian
-        hessian[:, first, first] = expected[:, first, first]
-    directions = convex_whitener(others.mT @ (hessian + floor) @ others) @ others.mT
-    inner, outer = small.indexes[0], big.indexes[0]
-    patterns = (
-        (directions[..., first] @ outer.design, inner.design) if with_patterns and inner.design is not None else None
-    )
-    return ExtraScores(directions @ scores, scores[:, 0] / np.sqrt(np.abs(hessian[:, 0, :1])), patterns)
+    if (typical := big.family.typical(loss.data[0], values)) is not loss.data[0]:
+        expected = {(0, 0): loss.row_loss(big.family.prepare(typical), values).second[0, 0]}
+        hessian[:, first, first] = (loss.hessian(expected, big.start) + floor)[:, first, first]
+    directions = convex_whitener(others.mT @ hessian @ others) @ others.mT
+    moves = {
+        j: directions[..., span] if index.design is None else directions[..., span] @ index.design
+        for j, (index, span) in enumerate(zip(big.indexes, loss.spans, strict=True))
+        if j == 0 or not big.family.has_orthogonal_extras
+    }
+    extra = reduce(np.add, (move * np.asarray(jet.first[j])[:, None] for j, move in moves.items()))
+    own, wider = small.indexes[0].design, big.indexes[0].design
+    assert own is not None and wider is not None
+    return ExtraScores(extra, jet.first[0] * wider[:, 0] / np.sqrt(np.abs(hessian[:, 0, :1])), (moves[0], own))
 
 
 def _beyond(shared: Array, others: Array, hessian: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -106,14 +106,21 @@ class IndexLoss:
 
     def summarise(self, jet: Jet, params: Array) -> Evaluation:
         count, size = params.shape
-        gradient, hessian = np.zeros((count, size)), np.zeros((count, size, size))
+        gradient = np.zeros((count, size))
         for j, slope in jet.first.items():
             gradient[:, self.spans[j]] = self._sums(slope, count, self.indexes[j])[..., 0]
-        for (j, k), curvature in jet.second.items():
-            block = self._sums(curvature, count, self.indexes[j], self.indexes[k])
-            hessian[:, self.spans[j], self.spans[k]], hessian[:, self.spans[k], self.spans[j]] = block, block.mT
         value = self._sums(jet.value, count)[:, 0, 0] / self.rows
-        return Evaluation(value, gradient / self.rows, hessian / self.rows, value if self.relative else 1.0)
+        return Evaluation(
+            value, gradient / self.rows, self.hessian(jet.second, params), value if self.relative else 1.0
+        )
+
+    def hessian(self, curvatures: Mapping[tuple[int, int], Numbers], params: Array) -> Array:
+        """From each row's second derivatives by pairs of indexes."""
+        hessian = np.zeros((*params.shape, params.shape[-1]))
+        for (j, k), curvature in curvatures.items():
+            block = self._sums(curvature, len(params), self.indexes[j], self.indexes[k])
+            hessian[:, self.spans[j], self.spans[k]], hessian[:, self.spans[k], self.spans[j]] = block, block.mT
+        return hessian / self.rows
 
     def _sums(self, term: Numbers, count: int, left: Index | None = None, right: Index | None = None) -> Array:
         """The sum over rows of term * left design * right design', shape (r, p, q)."""

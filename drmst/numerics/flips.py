@@ -13,26 +13,30 @@ def flip_tail(vectors: Array, counts: Array | None = None, discount: Array | flo
     Each is there `counts` (m,) times. No signs are drawn: the law is taken to be the beta law with the exact mean,
     variance and third moment, on a range that ends at the longest sum. The observed square is multiplied by `discount`.
     """
-    counts = np.ones(vectors.shape[-1]) if counts is None else counts
-    vectors = vectors / np.sqrt(np.square(vectors).sum(-2) @ counts)[..., None, None]  # so that the mean is 1
-    total, squares = vectors @ counts, np.square(vectors).sum(-2)
-    observed, spread = np.vecdot(total, total), cross_sums(vectors, vectors, counts)
-    second, own = np.square(spread).sum((-2, -1)), squares * squares
-    variance = 2 * (second - own @ counts)
-    pairs = (squares * (vectors * (spread @ vectors)).sum(-2)) @ counts
-    third = 8 * ((spread @ spread * spread).sum((-2, -1)) - 3 * pairs + 2 * (own * squares) @ counts)
+
+    def total(values: Array) -> Array:
+        return np.einsum("...m->...", values) if counts is None else values @ counts
+
+    # Everything is in units of the mean.
+    squares = np.einsum("...km,...km->...m", vectors, vectors)
+    mean, whole = total(squares), total(vectors)
+    squares /= mean[..., None]
+    counted = squares if counts is None else squares * counts
+    spread, weighted = (cross_sums(vectors, vectors, by) / mean[..., None, None] for by in (counts, counted))
+    observed, second = np.vecdot(whole, whole) / mean, np.square(spread).sum((-2, -1))
+    variance = 2 * (second - np.vecdot(counted, squares))
+    cubes = np.einsum("...m,...m,...m->...", counted, squares, squares)
+    third = 8 * np.maximum(((spread @ spread - 3 * weighted) * spread).sum((-2, -1)) + 2 * cubes, 0)
 
     # With one dimension, both of these are the longest sum.
-    along = np.vecmat(total, vectors) / np.sqrt(observed)[..., None]
-    even = (np.sqrt(squares) @ counts) ** 2  # also the number of equal vectors that these are worth
-    top = np.maximum((np.abs(along) @ counts) ** 2, even * second)
-    third = np.maximum(third, 0)
-    above = np.maximum(top - 1, np.maximum(third / variance, np.sqrt(variance)))
+    along = np.einsum("...k,...km->...m", whole / (mean * np.sqrt(observed))[..., None], vectors)
+    longest, even = total(np.abs(along)), total(np.sqrt(squares)) ** 2  # also how many equal vectors these are worth
+    above = np.maximum(np.maximum(longest**2, even * second) - 1, np.maximum(third / variance, np.sqrt(variance)))
     below = variance * (2 * variance * above - third) / (third * above + 2 * variance**2)
     size = np.maximum(below * above / variance - 1, 1e-3) / (below + above)
-    tail = special.betainc(
-        size * above, size * below, np.clip((1 + above - observed * discount) / (below + above), 0, 1)
-    )
+    room = np.clip((1 + above - observed * discount) / (below + above), 0, 1)
     # A smooth law misses that the few signs which matter may all fall as they stand, or all be reversed.
-    decisive = (along > (np.maximum(-along, 0) @ counts)[..., None] + 1e-9) @ counts
-    return np.where((variance < 1e-9) | (observed == 0), 1.0, np.maximum(tail, 2 ** (1 - np.maximum(decisive, even))))
+    decisive = along > ((longest - np.sqrt(observed)) / 2 + 1e-9)[..., None]
+    floor = 2 ** (1 - np.maximum(decisive.sum(-1) if counts is None else decisive @ counts, even))
+    tail = np.maximum(special.betainc(size * above, size * below, room), floor)
+    return np.where((variance < 1e-9) | (observed == 0), 1.0, tail)

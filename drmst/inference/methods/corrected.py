@@ -17,8 +17,11 @@ OPPOSED_WEIGHT, STRETCHES_TO_TELL_TAILS = 2.0, 30
 
 
 def corrected(contrast: Contrast, options: Options) -> Outcome:
-    white = [fit.whitener @ fit.score_series for fit in (contrast.a, contrast.b)]
-    long_run = _over_any_reach(contrast, white) if np.any(contrast.dependence.open_ended) else contrast.uncentred
+    both = np.empty((*contrast.a.batch_shape, contrast.a.n_params + contrast.b.n_params, contrast.a.rows.size))
+    white = np.split(both, [contrast.a.n_params], -2)
+    for fit, out in zip((contrast.a, contrast.b), white, strict=True):
+        np.matmul(fit.whitener, fit.score_series, out=out)
+    long_run = _over_any_reach(contrast, both) if np.any(contrast.dependence.open_ended) else contrast.uncentred
     dependence, stage_one, n = long_run.dependence, long_run.variance_test, contrast.nobs
     # Fitted scores and centred losses sum to zero, which hides this share of their covariance.
     visible = 1 - dependence.linked_share
@@ -53,9 +56,9 @@ def corrected(contrast: Contrast, options: Options) -> Outcome:
     return replace(outcome, variance_test=stage_one, margin=margin)
 
 
-def _over_any_reach(contrast: Contrast, white: list[Array]) -> LongRun:
+def _over_any_reach(contrast: Contrast, white: Array) -> LongRun:
     """Fitting hides some of the differences' persistence, which the scores may still show."""
-    dependence = project(contrast.dependence, contrast.rows[..., None, :], np.concatenate(white, -2))
+    dependence = project(contrast.dependence, contrast.rows[..., None, :], white)
     return LongRun(contrast.a, contrast.b, dependence, np.maximum(dependence.variance(contrast.rows), 0))
 
 

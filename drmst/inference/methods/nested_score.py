@@ -21,7 +21,7 @@ def nested_score(contrast: Contrast, options: Options) -> Outcome:
     """The extra scores' squared sum must be large both by their own variation and by the pooled variance."""
     larger, dependence, n = larger_side(contrast, NESTED_SCORE.name), contrast.dependence, contrast.nobs
     small, big = (contrast.a, contrast.b)[::larger]
-    scores, gain = extra_scores(small, big, dependence.clusters is not None), 2 * n * larger * contrast.gap
+    scores, gain = extra_scores(small, big), 2 * n * larger * contrast.gap
     # Fitting the shared parameters took this share of the scores' variance.
     visible = 1 - min(small.n_params / n, 0.9)
     statistic = n * np.square(dependence.mean(scores.extra)).sum(-1)
