@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import literal_spectrum
 import numpy as np
 from scipy import linalg, stats
 
@@ -29,19 +30,23 @@ def gaussian_regression(y, *regressors):
 
 @dataclass
 class Pair:
-    """Two estimates on the same rows. `edges` collects the floors, caps and repairs that took effect."""
+    """Two estimates on the same rows. `edges` collects the floors, caps and repairs that took effect.
+
+    The tau of a series of unknown reach is None. A `panel` is the rows' units and their dates.
+    """
 
     a: Estimate
     b: Estimate
-    tau: int = 0
+    tau: int | None = 0
     clusters: list | None = None
+    panel: tuple | None = None
     edges: set = field(default_factory=set)
 
     def __post_init__(self):
         self.d = self.a.loss - self.b.loss
         self.n, self.p, self.q = len(self.d), len(self.a.hessian), len(self.b.hessian)
         self.independent = self.tau == 0 and self.clusters is None
-        self.share = len(self.links(self.tau)) / self.n**2
+        self.share = 0 if self.tau is None else len(self.links(self.tau)) / self.n**2
 
     def links(self, tau, bartlett=False):
         """(i, j, weight) for each ordered pair of linked rows."""
@@ -54,6 +59,11 @@ class Pair:
                 elif abs(i - j) <= tau:
                     found.append((i, j, 1 - abs(i - j) / (tau + 1) if bartlett else 1))
         return found
+
+    def over_any_reach(self, *others):
+        """The links and their degrees of freedom, by the spectrum of the differences or of other series."""
+        kernel, df = literal_spectrum.kernel([self.d[None], *others], self.edges, panel=self.panel)
+        return [(i, j, kernel[i, j]) for i in range(self.n) for j in range(self.n)], df
 
     def at_least(self, value, floor, edge):
         if value < floor:
@@ -149,28 +159,69 @@ def vuong(pair, alpha, penalty="none"):
 
 def corrected(pair, alpha):
     n, s = pair.n, pair.share
-    variance, links = pair.long_run(centred=False)
+    white = [model.score @ np.linalg.inv(linalg.sqrtm(model.hessian)) for model in (pair.a, pair.b)]
+    if pair.tau is None:
+        links, df = pair.over_any_reach(np.hstack(white).T)
+        variance = linked_sum(pair.d, links) / n
+    else:
+        variance, links = pair.long_run(centred=False)
     t = pair.trace(pair.a, links) - pair.trace(pair.b, links)
     numerator = sum(pair.d) + t / (2 * (1 - s))
 
-    h = np.zeros(n)
-    for sign, model in ((1, pair.a), (-1, pair.b)):
-        inverse = np.linalg.inv(model.hessian)
+    h, q, centred = np.zeros(n), [], pair.d - pair.d.mean()
+    for sign, g in zip((1, -1), white, strict=True):
+        linked = np.zeros_like(g)
         for i, j, weight in links:
-            h[i] += sign * weight * model.score[i] @ inverse @ model.score[j] / n
+            linked[i] += weight * g[j]
+        h += [sign * g[i] @ linked[i] / n for i in range(n)]
+        c = centred @ linked / n
+        q.append(c @ c - np.mean([centred[i] ** 2 * linked[i] @ linked[i] / n for i in range(n)]))
     e = pair.d + h / 2
     e -= e.mean()
-    terms = np.zeros(n)
+    linked_e = np.zeros(n)
     for i, j, weight in pair.repaired(e, links, "bartlett for W"):
-        terms[i] += weight * e[i] * e[j] / (1 - s)
-    w = sum(terms)
+        linked_e[i] += weight * e[j]
+    w = e @ linked_e / (1 - s)
 
-    u = (sum(pair.eigenvalues(links) ** 2) - linked_sum(h, links)) / 2
+    roots = pair.eigenvalues(links)
+    u = (sum(roots**2) - linked_sum(h, links)) / 2
     v = w - pair.at_most(pair.at_least(u, 0, "U at 0"), w / 2, "U at W/2")
+    if pair.tau is not None:
+        df = satterthwaite(pair, v, e, linked_e, numerator)
 
-    variance_of_v = linked_sum(terms - terms.mean(), pair.links(2 * pair.tau, bartlett=True))
-    df = pair.at_least(pair.at_most(2 * v * v / variance_of_v, 1 / s - 1, "df at 1/s - 1"), 1, "df at 1")
-    return {**student(numerator / n, math.sqrt(v) / n, df, alpha), **stage_one(pair, variance, links)}
+    k = 2 * n * (q[1] - q[0] - sum(roots**3) / n) / v
+    at_null = pair.at_least(v - k * numerator, v, "V is no larger at the null")
+    if at_null > v:
+        pair.edges.add("V is larger at the null")
+    first = stage_one(pair, variance, links)
+    second = student(numerator / n, (math.sqrt(v) + math.sqrt(at_null)) / (2 * n), df, alpha)
+    if first["variance_pvalue"] >= alpha:
+        second["margin"] = pair.at_least(second["margin"], abs(numerator / n), "widened to zero")
+    return second | first
+
+
+def satterthwaite(pair, v, e, linked_e, numerator):
+    n, s, longer = pair.n, pair.share, pair.links(2 * pair.tau, bartlett=True)
+    terms = e * linked_e / (1 - s)
+    opposed = np.array([terms[i] if np.sign(linked_e[i]) == -np.sign(numerator) else 0 for i in range(n)])
+    whole, against = (linked_sum(part - part.mean(), longer) for part in (terms, opposed))
+    stretches = n / (pair.tau + 1) if pair.clusters is None else len(set(pair.clusters))
+    df = 2 * v * v / pair.at_most(whole, 2 * against + 30 * whole / stretches, "only the opposing tail")
+    df = pair.at_most(df, 1 / s - 1, "df at 1/s - 1")
+    if pair.clusters is not None:
+        rho = np.mean([e[i] * e[j] for i, j, _ in longer if i != j]) / np.mean(e * e)
+        rho = pair.at_most(pair.at_least(rho, 0, "rho at 0"), 1, "rho at 1")
+        sizes = np.array([pair.clusters.count(label) for label in set(pair.clusters)])
+        shares = sizes + rho * sizes * (sizes - 1)
+        df = pair.at_most(df, sum(shares) ** 2 / sum(shares**2) - 1, "df of unequal clusters")
+    return pair.at_least(df, 1, "df at 1")
+
+
+def long_run(pair, alpha):
+    if pair.tau is not None:
+        return diebold_mariano(pair, alpha)
+    links, df = pair.over_any_reach()
+    return student(pair.d.mean(), math.sqrt(linked_sum(pair.d, links)) / pair.n, df, alpha)
 
 
 def student(difference, error, df, alpha):
@@ -248,12 +299,23 @@ def boundary_lr(pair, alpha):
         if max(scales) > 1:
             pair.edges.add("scale above 1")
     fewer = weighted_chi2.sf(gain, scales[1:]) if extra > 1 else 0
+    pvalue = (weighted_chi2.sf(gain, scales) + fewer) / 2
     return {
         "difference": pair.d.mean(),
         "statistic": gain,
-        "difference_pvalue": (weighted_chi2.sf(gain, scales) + fewer) / 2,
-        "margin": normal_margin(pair, alpha),
+        "difference_pvalue": pvalue,
+        "interval": nested_interval(pair, alpha, pvalue, extra, gain / np.mean(scales)),
     }
+
+
+def nested_interval(pair, alpha, pvalue, dimensions, statistic):
+    """B is the larger model. Distances are on the scale of the gap's root."""
+    gap, margin, radius = pair.d.mean(), normal_margin(pair, alpha), stats.chi.isf(alpha, dimensions)
+    distance = math.sqrt(gap)
+    nearest = pair.at_least(distance - radius * distance / stats.chi.isf(pvalue, dimensions), 0, "the ball holds zero")
+    farthest = distance + radius * distance / math.sqrt(statistic)
+    normal_low = pair.at_least(gap - margin, gap * math.exp(-margin / gap) / 2, "the normal end stays positive")
+    return pair.at_most(nearest**2, normal_low, "normal low"), pair.at_least(farthest**2, gap + margin, "normal high")
 
 
 def ratio(pair, alpha, c1_star):

@@ -52,5 +52,6 @@ def assert_matches(compare, case, loss="nll"):
     result = compare(tau=0)
     assert result.method == {"nested": "nested_score", "boundary": "boundary_lr"}.get(case["relation"], "corrected")
     if case["relation"] == "nested":
+        result = compare(method="robust_lr", tau=0)
         assert result.difference_test.statistic == approx(-textbook["lr"], rel=1e-7)
         assert result.pvalue == approx(textbook["p_lr"], rel=1e-5, abs=0)

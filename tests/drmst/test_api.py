@@ -55,9 +55,12 @@ def test_a_time_series_has_its_tau_chosen_and_shown(way):
     series = table(1000).rolling(4).mean().dropna().set_index(pd.date_range("2000", periods=997))
     result = run(FITTERS[way], "y ~ x", "y ~ z", series.sample(frac=1, random_state=0))
     assert result.tau >= 3
-    assert f"tau = {result.tau} was chosen" in result.summary()
+    assert "a time series, dependent to an unknown reach" in result.summary()
+    assert f"at tau = {result.tau} his test selects" in result.summary()
+    assert f"tau = {result.tau} was chosen" in run(FITTERS[way], "y ~ x", "y ~ z", series, method="drmst").summary()
     assert figures(result) == approx(figures(compare("y ~ x", "y ~ z", data=series.reset_index(), tau="auto")))
-    assert "Neighbouring rows are correlated" in compare("y ~ x", "y ~ z", data=series.reset_index()).summary()
+    assert figures(result) == approx(figures(compare("y ~ x", "y ~ z", data=series.reset_index())))
+    assert "Neighbouring rows are correlated" in compare("y ~ x", "y ~ z", data=series, tau=0).summary()
 
 
 @pytest.mark.parametrize(
@@ -112,7 +115,6 @@ def test_a_fits_own_covariance_type_declares_the_dependence():
     groups = np.arange(300) // 5
     clustered = [smf.ols(f, df).fit(cov_type="cluster", cov_kwds={"groups": groups}) for f in ("y ~ x", "y ~ z")]
     assert figures(compare(*clustered)) == approx(figures(compare("y ~ x", "y ~ z", data=df, cluster=groups)))
-    assert (
-        "is the maxlags"
-        in compare(smf.glm("y ~ x", df).fit(cov_type="HAC", cov_kwds={"maxlags": 3}), "y ~ z", data=df).summary()
-    )
+    hac = smf.glm("y ~ x", df).fit(cov_type="HAC", cov_kwds={"maxlags": 3})
+    assert "unknown reach" in compare(hac, "y ~ z", data=df).summary()
+    assert "tau = 3 is the maxlags" in compare(hac, "y ~ z", data=df, method="drmst").summary()

@@ -135,7 +135,11 @@ def test_a_fixed_scale_is_part_of_the_model(df):
 
 def test_hac_lags_are_the_least_tau(df):
     hac = smf.ols("y ~ x", df).fit().get_robustcov_results("HAC", maxlags=9)
-    assert compare(hac, "y ~ z", data=df).pvalue == approx(compare("y ~ x", "y ~ z", data=df, tau=9).pvalue)
+    stated = compare("y ~ x", "y ~ z", data=df, method="drmst", tau=9)
+    assert compare(hac, "y ~ z", data=df, method="drmst").pvalue == approx(stated.pvalue)
+    default = compare(hac, "y ~ z", data=df)
+    assert default.over_any_reach
+    assert default.details["df"] < compare("y ~ x", "y ~ z", data=df, tau="auto").details["df"]
     assert compare(hac, "y ~ z", data=df, tau=2).tau == 2
     clustered = smf.ols("y ~ z", df).fit(cov_type="cluster", cov_kwds={"groups": df.index // 5})
     with pytest.raises(ComparisonError, match="clusters and the other HAC"):

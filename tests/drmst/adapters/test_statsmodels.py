@@ -191,7 +191,7 @@ def test_arima(series):
     assert both.forecast(3).equals(forecast)
     assert 'ARIMA(0, 0, 1)" fits better' in drmst.compare(ar, ma).summary()
     assert drmst.compare(ar, both).method == "nested_score"
-    assert drmst.compare(ARIMA(series).fit(), both).method != "robust_lr"
+    assert drmst.compare(ARIMA(series).fit(), both).method == "corrected"
 
 
 @pytest.mark.parametrize("unit", [1, 1e-5, 1e3])

@@ -3,6 +3,7 @@
 from functools import cache
 
 import literal
+import literal_nested
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,7 +25,8 @@ ROWS = {
 }
 GAUSSIAN = {"apart": ("x", "z + v"), "swapped": ("z + v", "x"), "nested": ("x", "x + z + v")}
 COUNTS = {"one extra": ("x", "x"), "three extra": ("x", "x + z + v")}
-PAIRS = {"robust_lr": ["nested"], "boundary_lr": list(COUNTS)}
+PAIRS = {"robust_lr": ["nested"], "nested_score": ["nested"], "boundary_lr": list(COUNTS)}
+SIMULATED = {"zero_inflation"}  # is tested against a plain bootstrap
 GIVEN = {"nondegenerate": "constant", "ratio": "c1_star"}
 
 
@@ -53,11 +55,30 @@ def both_ways(data, method, kind, rows, **options):
             literal.gaussian_regression(repeated.y.to_numpy(), repeated[terms.split(" + ")]) for terms in GAUSSIAN[kind]
         ]
     result = compare(*models, data=data, method=method, alpha=ALPHA, **rows, **options)
-    pair = literal.Pair(*estimates, rows.get("tau", 0), list(repeated.group) if "cluster" in rows else None)
+    pair = pair_of(estimates, repeated, rows)
     if method in GIVEN:
         options[GIVEN[method]] = result.details[GIVEN[method]]
     assert result.nobs == pair.n
+    if method == "nested_score":
+        return result, nested_score(pair, repeated, "y", "gaussian"), pair.edges
     return result, getattr(literal, method)(pair, ALPHA, **options), pair.edges
+
+
+def pair_of(estimates, repeated, rows):
+    tau = None if rows.get("tau") == "auto" else rows.get("tau", 0)
+    clusters = list(repeated.group) if "cluster" in rows else None
+    panel = [repeated.index.get_level_values(level) for level in (0, 1)] if repeated.index.nlevels == 2 else None
+    return literal.Pair(*estimates, tau, clusters, panel)
+
+
+def nested_score(pair, data, response, family):
+    """Of x against x, z and v."""
+    shared, params = (
+        np.column_stack([np.ones(len(data)), data.x]),
+        Regression(f"{response} ~ x", family).fit(data).params,
+    )
+    rows = getattr(literal_nested, family)(data[response].to_numpy(), shared @ params[:2], *params[2:])
+    return literal_nested.nested_score(pair, ALPHA, rows, shared, data[["z", "v"]].to_numpy())
 
 
 def assert_agree(result, expected):
@@ -67,6 +88,7 @@ def assert_agree(result, expected):
         "statistic": second.statistic,
         "difference_pvalue": second.pvalue,
         "margin": second.interval[1] - second.difference,
+        "interval": second.interval,
         **result.details,
     }
     assert (first is not None) == ("variance" in expected)
@@ -79,7 +101,8 @@ def assert_agree(result, expected):
         }
     for name, value in expected.items():
         assert found[name] == approx(value, rel=1e-6, abs=1e-10 * (name == "variance_weights")), name
-    assert np.mean(second.interval) == approx(second.difference)
+    if "interval" not in expected:
+        assert np.mean(second.interval) == approx(second.difference)
     if "difference_pvalue" in expected:
         pvalue = max(expected["difference_pvalue"], expected.get("variance_pvalue", 0))
         assert result.pvalue == approx(pvalue, rel=1e-6, abs=0)
@@ -88,7 +111,12 @@ def assert_agree(result, expected):
 
 @pytest.mark.parametrize(
     ("method", "rows"),
-    [(method, rows) for method in METHODS for rows in ROWS if method != "ratio" or ROWS[rows].get("tau") == 0],
+    [
+        (method, rows)
+        for method in METHODS
+        for rows in ROWS
+        if method not in SIMULATED and (method != "ratio" or ROWS[rows].get("tau") == 0)
+    ],
 )
 def test_each_method(method, rows):
     for seed, kind in enumerate(PAIRS.get(method, ["apart", "nested"])):

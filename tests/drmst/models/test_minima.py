@@ -106,8 +106,11 @@ def test_a_level_with_no_events_is_no_evidence_by_itself():
     data = with_rare_level("rare").assign(rare=lambda rows: 1.0 * (rows.g == "rare"))
     small = smf.logit("binary ~ x", data).fit(disp=0).llf
     gain = 2 * (smf.logit("binary ~ x", data[3:]).fit(disp=0).llf - small)
-    result = compare("binary ~ x", "binary ~ x + rare", data=data, family="logit", method="robust_lr")
-    assert result.pvalue == approx(stats.chi2.sf(gain, 1), rel=0.1)
+    result = compare("binary ~ x", "binary ~ x + rare", data=data, family="logit")
+    assert 2 * result.nobs * result.difference_test.difference == approx(gain, rel=1e-4)
+    assert result.decision == "neither" and result.pvalue > stats.chi2.sf(gain, 1)
+    with pytest.raises(ValueError, match="at infinity, where robust_lr's law fails"):
+        compare("binary ~ x", "binary ~ x + rare", data=data, family="logit", method="robust_lr")
 
 
 @pytest.mark.parametrize("family", ["poisson", "negbin"])

@@ -17,9 +17,9 @@ def test_nesting_is_seen_in_the_columns_and_not_in_the_names(fitter):
     result = run(fitter, "y ~ x", "y ~ s + d", data)
     assert (result.method, result.decision) == ("nested_score", "B")
     assert run(fitter, "y ~ x", "y ~ s + d", data, penalty="aic").method == "drmst"
-    assert run(fitter, "y ~ x", "y ~ s + d", data, tau=9).method == "drmst"
+    assert run(fitter, "y ~ x", "y ~ s + d", data, tau=9).method == "nested_score"
     assert compare(fitter("y ~ x", df), fitter("y ~ x + z", df.assign(x=df.v)), data=df).method == (
-        "corrected" if fitter("y ~ x", df) != "y ~ x" else "robust_lr"
+        "corrected" if fitter("y ~ x", df) != "y ~ x" else "nested_score"
     )
 
 
