@@ -1,5 +1,7 @@
 """`compare`: from whatever the user has to a verdict, or to an error that says why there is none."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from drmst.adapters.inputs import ByRow, make_fits
@@ -15,7 +17,7 @@ def compare(
     a: Any,
     b: Any,
     *,
-    data: "Data | None" = None,
+    data: Data | None = None,
     family: str | Family = DEFAULT_FAMILY,
     method: str = "auto",
     penalty: Penalty = "auto",

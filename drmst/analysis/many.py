@@ -1,5 +1,7 @@
 """Any number of models, each fitted once and compared in pairs."""
 
+from __future__ import annotations
+
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -122,7 +124,7 @@ class Ranking:
         table = self.table.to_string(index=False, float_format="{:.3g}".format)
         return "\n".join([heading, "", table, *(f"- {note}" for note in notes)])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A figure of each model's gap to the best, with its interval."""
         from drmst.results.plots import plot_ranking
 
@@ -142,7 +144,7 @@ class Ranking:
 def compare_many(
     models: Sequence[Any] | Mapping[str, Any] | pd.DataFrame,
     *,
-    data: "Data | None" = None,
+    data: Data | None = None,
     family: str | Family = DEFAULT_FAMILY,
     method: str = "auto",
     penalty: Penalty = "auto",

@@ -78,7 +78,7 @@ class Fit(OnRows):
         The `rows` of another fit on the same rows.
     **about_rows
         `index` holds the rows' labels, by which fits are aligned; `weights` their frequencies; and `clusters` a code
-        for each group of dependent rows. With `time_series=True`, tau is chosen from the data unless it is given.
+        for each group of dependent rows. With `time_series=True`, the rows are a series, as with `tau="auto"`.
 
     Attributes
     ----------
@@ -89,7 +89,7 @@ class Fit(OnRows):
     batch_shape : tuple of int
         The leading axes; () for one data set.
     rows : Rows
-        Holds `index`, `weights`, `clusters` and `time_series`. Like every parameter, these are attributes too.
+        Holds `index`, `weights`, `clusters` and `time_series`. These and the other parameters are attributes too.
 
     Examples
     --------
@@ -228,6 +228,8 @@ class Fit(OnRows):
 
 
 def _described(rows: Rows, size: int, about: AboutRows) -> Rows:
+    if unknown := about.keys() - AboutRows.__annotations__.keys():
+        raise TypeError(f"Fit() got an unexpected keyword argument {min(unknown)!r}")
     if (index := about.get("index")) is not None and not hasattr(index, "equals"):
         about["index"] = np.asarray(index)
     if (weights := about.get("weights")) is not None:

@@ -11,6 +11,8 @@ from drmst.core.dependence import Dependence, group_totals
 from drmst.core.spectra import MOST_COSINES, cosines, fit_spectrum, from_cosines
 from drmst.numerics.compiled import Array
 
+MOST_HIDDEN = 1.5  # the factor by which fitting is taken to have lowered a long-run variance, at most
+
 
 class Part(NamedTuple):
     """Weighted cosines of the rows in order, or of the totals of their `groups`. Replications are one leading axis."""
@@ -83,20 +85,23 @@ class Projection(Dependence):
         return self.covariance(series[..., None, :])[..., 0, 0]
 
 
-def project(dependence: Dependence, series: Array, *others: Array) -> Projection:
+def project(dependence: Dependence, series: Array, others: Array | None = None) -> Projection:
     """The lagged rows of `dependence`, with the spectrum that suits `series` (..., k, n).
 
-    That of one of the `others` is taken if it is the more cautious for `series`.
+    If the spectrum of `others` would give `series` a larger variance, its own is raised towards that.
     """
     open_ended = bool(np.any(dependence.open_ended))
     serial = np.broadcast_to(dependence.open_ended if open_ended else True, series.shape[:-2])
-    candidates, least = [_select(each, serial) for each in (series, *others)], dependence.rows.least_tau
-    parts = [_most_cautious(candidates, None, None if open_ended else int(np.max(dependence.tau)), least)]
+    candidates, least = (
+        [_select(each, serial) for each in (series, others) if each is not None],
+        dependence.rows.least_tau,
+    )
+    parts = [_fitted_part(candidates, None, None if open_ended else int(np.max(dependence.tau)), least)]
     df = np.full(serial.shape, np.inf)
     df[serial] = parts[0].df
     if dependence.panel is not None:
         units, dates = dependence.panel
-        by_date = _most_cautious(candidates, dates, None, least).times(_shared_by_units(candidates[0], dates))
+        by_date = _fitted_part(candidates, dates, None, least).times(_shared_by_units(candidates[0], dates))
         parts = [*_by_rows_or_units(candidates[0], parts[0], units), by_date]
         variances = np.array([part.variance(candidates[0]) for part in parts])
         df[serial] = variances.sum(0) ** 2 / (variances**2 / [part.df for part in parts]).sum(0)
@@ -105,19 +110,19 @@ def project(dependence: Dependence, series: Array, *others: Array) -> Projection
 
 def _select(series: Array, serial: Array) -> Array:
     """The replications in which `serial` holds, on one axis."""
-    return series.reshape(-1, *series.shape[-2:]) if serial.all() else series[serial]
+    return series.reshape(serial.size, *series.shape[-2:]) if serial.all() else series[serial]
 
 
 def _totals(series: Array, groups: Array | None) -> Array:
     return series if groups is None else group_totals(series - series.mean(-1, keepdims=True), groups)
 
 
-def _most_cautious(candidates: list[Array], groups: Array | None, reach: int | None, least_reach: int) -> Part:
+def _fitted_part(candidates: list[Array], groups: Array | None, reach: int | None, least_reach: int) -> Part:
     parts = [Part(groups, *fit_spectrum(_totals(series, groups), reach, least_reach)) for series in candidates]
     if len(parts) == 1:
         return parts[0]
-    best = np.argmax([part.caution(candidates[0]) for part in parts], 0), np.arange(len(candidates[0]))
-    return Part(groups, np.array([part.weights for part in parts])[best], np.array([part.df for part in parts])[best])
+    own, borrowed = (part.variance(candidates[0]) for part in parts)
+    return parts[0].times(np.clip(borrowed / own, 1, MOST_HIDDEN))
 
 
 def _by_rows_or_units(series: Array, by_row: Part, units: Array) -> tuple[Part, Part]:

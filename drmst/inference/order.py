@@ -27,6 +27,8 @@ def looks_serial(contrast: Contrast) -> Array:
     in_a, in_b = (_alike(_residuals(fit)[..., first], new, lags) for fit in (a, b))
     if not (serial := in_a | in_b).any():
         return serial
+    if contrast.nesting is not None:  # the smaller model's residuals also hold what it leaves out
+        serial = in_a = in_b = in_b if contrast.nesting.larger > 0 else in_a
     for fit in (a, b):
         if fit.response is not None:
             serial = serial & ~_is_sorted(fit.response)

@@ -18,7 +18,7 @@ class ExtraScores(NamedTuple):
     """Whitened by the Hessian, so that n times the squared mean of `extra` is about the likelihood ratio."""
 
     extra: Array  # (..., k, n), with what the shared parameters would absorb taken out
-    level: Array  # (..., n): the score of the first parameter, which is any intercept
+    level: Array  # (..., n): the score of any intercept beside the extra regressors
     patterns: tuple[Array, Array] | None = None  # the extra and the shared regressors, (r, k, n) and (r, p, n)
 
 
@@ -56,12 +56,9 @@ def _at_smaller_estimate(small: Model, big: Model, pairs: list[int]) -> ExtraSco
     for outer, span, j in zip(big.indexes, loss.spans, pairs, strict=True):
         shared[:, span, small.loss.spans[j]] = _in_terms_of(outer, small.indexes[j])
     jet = loss.row_loss(loss.data, values)
-    curvatures = jet.second
-    if big.family.has_orthogonal_extras:  # their sample Hessian against the slopes is just the score again
-        curvatures = {(j, k): term for (j, k), term in curvatures.items() if j or not k}
     # Rows that are predicted exactly leave no curvature at all.
     floor = 1e-12 * loss.gram * (big.family.kind == "mass")
-    hessian = loss.hessian(curvatures, big.start) + floor
+    hessian = loss.hessian(big.family.steady_curvatures(loss.data[0], values, jet.second), big.start) + floor
     free = shared if small.bounds is None else shared * (small.start > small.bounds[0])[:, None]
     others = _beyond(free, _complement(shared, np.sqrt(np.diagonal(loss.gram, 0, -2, -1))), hessian)
 
@@ -76,9 +73,12 @@ def _at_smaller_estimate(small: Model, big: Model, pairs: list[int]) -> ExtraSco
         if j == 0 or not big.family.has_orthogonal_extras
     }
     extra = reduce(np.add, (move * np.asarray(jet.first[j])[:, None] for j, move in moves.items()))
-    own, wider = small.indexes[0].design, big.indexes[0].design
+    # Such as the zero part, if only that has more regressors.
+    j = next((j for j, k in enumerate(pairs) if len(big.indexes[j].names) > len(small.indexes[k].names)), 0)
+    own, wider, place = small.indexes[pairs[j]].design, big.indexes[j].design, loss.spans[j].start
     assert own is not None and wider is not None
-    return ExtraScores(extra, jet.first[0] * wider[:, 0] / np.sqrt(np.abs(hessian[:, 0, :1])), (moves[0], own))
+    level = jet.first[j] * wider[:, 0] / np.sqrt(np.abs(hessian[:, place, place, None]))
+    return ExtraScores(extra, level, (moves[j], own))
 
 
 def _beyond(shared: Array, others: Array, hessian: Array) -> Array:

@@ -51,7 +51,10 @@ def latex_table(header: Sequence[str], rows: Rows) -> str:
     frame = _frame(header, rows, escape_latex)
     # Plain rules, which need no package.
     rules = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")]
-    with pd.option_context("styler.render.max_elements", frame.size + 1):
+    # A user's own settings for pandas must not escape or cut these cells again.
+    own = {"render.max_elements": frame.size + 1, "render.max_rows": None, "render.max_columns": None}
+    own |= {"format.escape": None, "format.formatter": None, "latex.environment": None}
+    with pd.option_context(*(part for name, value in own.items() for part in (f"styler.{name}", value))):
         return frame.style.hide().set_table_styles(rules).to_latex(column_format="l" * len(header)).rstrip()
 
 
@@ -62,4 +65,7 @@ def html_table(header: Sequence[str], rows: Rows) -> str:
 def _frame(header: Sequence[str], rows: Rows, escape: Callable[[str], str]) -> pd.DataFrame:
     import pandas as pd
 
-    return pd.DataFrame(rows, columns=list(map(escape, header))).map(escape)
+    def cell(text: str) -> str:
+        return escape(" ".join(text.split()))
+
+    return pd.DataFrame(rows, columns=list(map(cell, header))).map(cell)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from drmst.core.dependence import Dependence
+from drmst.core.fit import Fit
 from drmst.core.projection import project
 from drmst.inference.contrast import Contrast
 from drmst.inference.nested import gain_interval, larger_side
@@ -34,7 +35,8 @@ def nested_score(contrast: Contrast, options: Options) -> Outcome:
     size, df = total**2 / np.square(weights).sum(-1), 1 / dependence.linked_share - 1
     if projection is not None:
         df = np.where(serial, projection.df * size / weights.shape[-1], df)
-        pvalue = np.where(serial, special.fdtrc(size, df, visible * statistic / total), pvalue)
+        as_series = special.fdtrc(size, df, visible * statistic / total)
+        pvalue = np.where(serial, np.fmin(as_series, _by_gain(dependence, big, gain, weights.shape[-1])), pvalue)
 
     pooled = _by_pooling(dependence, scores, statistic, gain, weights[..., -1], big.n_params - 1)
     pvalue = np.where(gain < NO_GAIN, 1.0, np.maximum(pvalue, pooled))
@@ -42,6 +44,17 @@ def nested_score(contrast: Contrast, options: Options) -> Outcome:
     interval = gain_interval(contrast, larger, pvalue, np.fmax(size, 1), options.alpha, studentised)
     details = {"df": df + np.zeros_like(total), "weights": weights}
     return Outcome(contrast.gap, larger * studentised, pvalue, details=details, interval=interval)
+
+
+def _by_gain(dependence: Dependence, big: Fit, gain: Array, count: int) -> Array:
+    """For a strong effect, which makes the scores at the smaller fit as persistent as its own regressor.
+
+    Those at the larger fit are free of it, but understate their variance, so this p-value is heavily discounted.
+    """
+    white = big.whitener @ big.score_series
+    projection = project(dependence, white)
+    df = np.minimum(projection.df, projection.parts[0].weights.shape[-1])
+    return 2 * np.sqrt(special.fdtrc(count, df, gain / count / eigenvalues(projection.covariance(white))[..., -1]))
 
 
 def _by_flips(dependence: Dependence, scores: ExtraScores, visible: float) -> Array:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from drmst.formulas.design import Index
 from drmst.models.index_loss import Data
-from drmst.numerics.compiled import Array
+from drmst.numerics.compiled import Array, Numbers
 from drmst.numerics.jet import Jet, compose, variables
 
+Curvatures = Mapping[tuple[int, int], Numbers]
 Average = Callable[[Array], Array]  # the weighted mean over rows, keeping the axis
 
 
@@ -100,6 +101,12 @@ class Family:
     def typical(self, y: Array, indexes: list[Array]) -> Array:
         """A response at which the first index has its expected curvature. `y` will do if that does not vary with it."""
         return y
+
+    def steady_curvatures(self, y: Array, indexes: list[Array], observed: Curvatures) -> Curvatures:
+        """The second derivatives by which to allow for refitting, without parts that only repeat a score."""
+        if self.has_orthogonal_extras:
+            return {(j, k): term for (j, k), term in observed.items() if j or not k}
+        return observed
 
     def prepare(self, y: Array) -> Data:
         """The response, followed by anything derived from it that every evaluation needs."""

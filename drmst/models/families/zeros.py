@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from drmst.formulas.design import Index
-from drmst.models.families.base import Average, Family
+from drmst.models.families.base import Average, Curvatures, Family
 from drmst.models.families.categorical import Logit
 from drmst.models.families.counts import Poisson
 from drmst.models.index_loss import Data
@@ -71,6 +71,13 @@ class ZeroInflated(TwoPart):
         ordinary = self.count(data, count) + self.zero((np.zeros_like(y),), zero)
         extra = self.zero((np.ones_like(y),), zero)
         return ordinary + where(y == 0, special.log_expit(extra - ordinary), 0.0)
+
+    def steady_curvatures(self, y: Array, indexes: list[Array], observed: Curvatures) -> Curvatures:
+        """Averaged over whether a row is zero: the chance of an extra zero is too weakly known to bear that noise."""
+        zero, positive = (self.loss((case,), indexes) for case in (0 * y, self.typical(1 + 0 * y, indexes)))
+        chance = np.exp(-zero.value)
+        expected = {pair: chance * zero.second[pair] + (1 - chance) * positive.second[pair] for pair in observed}
+        return {pair: (expected if min(pair) < 2 else observed)[pair] for pair in observed}
 
     def start_indexes(self, data: Data, average: Average) -> list[Array]:
         return [*self.count.start_indexes(data, average), np.full(data[0].shape, -1.5)]

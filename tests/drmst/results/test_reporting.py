@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from samples import table
@@ -83,3 +84,13 @@ def test_tau_sensitivity_repeats_the_test():
     assert len(trace.plot().axes) == 2
     with pytest.raises(ValueError, match="clusters"):
         drmst.tau_sensitivity(compare("y ~ x", "y ~ z", data=df, cluster=np.arange(300) // 3))
+
+
+def test_tables_ignore_line_breaks_and_the_users_pandas_settings():
+    def named(name):
+        return compare(Regression("y ~ x", name=name), "y ~ z", data=df)
+
+    expected = named("a_1 & 5%").to_latex()
+    with pd.option_context("styler.format.escape", "latex", "styler.latex.environment", "longtable"):
+        assert named("a_1 & 5%").to_latex() == expected
+    assert "<td>a b; gaussian" in named("a\r\n  b")._repr_html_()
