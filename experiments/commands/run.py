@@ -45,10 +45,9 @@ def dry_run(plan: Plan, settings: Settings) -> str:
     each = plan.config.replications if target is None else round(0.25 / target**2) + PILOT
     bound = "" if target is None else "at most "
     rows = [("study", "cells", "replications a cell", "CPU time")]
-    rows += [
-        (study.name, f"{len(study.points()):,}", f"{bound}{each:,}", _duration(each * sum(plan.costs[study.name])))
-        for study in plan.studies
-    ]
+    for study in plan.studies:
+        own, cost = study.replications(each), sum(plan.costs[study.name])
+        rows.append((study.name, f"{len(study.points()):,}", f"{bound}{own:,}", _duration(own * cost)))
     seconds = seconds_left(plan.jobs(each), Ledger())
     return (
         f"{text_table(rows)}\n\nEstimated time: {bound}{_duration(seconds / workers)} with n_jobs={workers}, and a few "

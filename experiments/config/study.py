@@ -12,7 +12,7 @@ from experiments.config.catalogue import Catalogue
 from experiments.core.grid import as_list, is_tie
 from experiments.plugins.designs import Source
 from experiments.studies.kinds import DEFAULT_KIND, KINDS
-from experiments.values import Tree, as_mapping, check, file_name, known_keys, spelt_out, without
+from experiments.values import Share, Tree, as_mapping, check, file_name, known_keys, spelt_out, without
 
 STUDY_KEYS = ("dgp", "pair", "grid", "methods", "penalties", "alpha", "solve_at", "figures")
 
@@ -28,7 +28,8 @@ class Typed(NamedTuple):
 class StudyConfig:
     def __init__(self, name: str, node: Tree, top: Mapping[str, Tree], catalogue: Catalogue) -> None:
         own = as_mapping(node, "studies." + file_name(name, "A study's name"))
-        known_keys(own, (*STUDY_KEYS, "kind", "about"), f"studies.{name}.")
+        known_keys(own, (*STUDY_KEYS, "kind", "about", "share"), f"studies.{name}.")
+        self.share = {"share": check(f"studies.{name}.share", own["share"], Share)} if "share" in own else {}
         self.name, self.catalogue, self.kind = name, catalogue, own.get("kind", DEFAULT_KIND)
         self.has_models, self.about = look_up(KINDS, self.kind, "kind of study").has_models, str(own.get("about") or "")
         values = {key: top.get(key) if own.get(key) is None else own[key] for key in STUDY_KEYS}
@@ -51,7 +52,7 @@ class StudyConfig:
 
     def resolved(self) -> dict[str, Any]:
         values, grid = self.values, self.values["grid"]
-        node = {"kind": self.kind, "about": self.about}
+        node = {"kind": self.kind, "about": self.about, **self.share}
         figures = values["figures"] is not False and as_mapping(values["figures"], "figures")
         if not self.has_models:
             return {**node, "grid": grid, "figures": figures and {}}

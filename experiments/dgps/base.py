@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from drmst.core.indexes import Labels
 from drmst.core.status import Status
 from drmst.formulas.sample import Sample
 from drmst.models.specifications import Regression, Specification
@@ -11,6 +12,7 @@ from drmst.numerics.compiled import Array
 from experiments.core.streams import block_size
 
 Data = Mapping[str, Array]  # each (replications, n), or (replications, n, k) for several regressors
+CLUSTER = "cluster"  # the column that labels groups of dependent rows
 
 
 class Process:
@@ -54,6 +56,11 @@ class Process:
     def block(self) -> int:
         """Replications that are drawn together, from one generator."""
         return block_size(self.n)
+
+    @property
+    def index(self) -> Labels:
+        """Dates for the rows, or units and dates, if the test is to see any."""
+        return None
 
     def draw(self, rng: np.random.Generator, replications: int) -> Data:
         """Columns of shape (replications, n), or (replications, n, k), drawn from `rng` alone."""

@@ -14,7 +14,7 @@ from drmst.numerics.jet import Jet, variables
 from drmst.numerics.logistic import logistic_terms
 from experiments.dgps.base import Data, columns, linear_risk, plain_regressors, quadrature_risk
 from experiments.dgps.series import SeriesProcess
-from experiments.values import Coefficient, Rows, Share, Size
+from experiments.values import Coefficient, Length, Rows, Share, Size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,8 @@ class TwoSets(SeriesProcess):
     """The index is beta_a sum(x_a) / sqrt(k_a) + beta_b sum(x_b) / sqrt(k_b).
 
     `shift` makes a local alternative: it raises beta_a if negative, and beta_b if positive, by
-    |shift| sqrt((tau + 1)(1 + beta^2) / n), which gives moderate power at any n.
+    |shift| sqrt((tau + 1)(1 + beta^2) / n), which gives moderate power at any n. `stretch` multiplies that, for
+    designs whose dependence tau does not tell.
     """
 
     n: Rows = 200
@@ -31,6 +32,7 @@ class TwoSets(SeriesProcess):
     k_a: Size = 1
     k_b: Size = 1
     shift: Coefficient = 0.0
+    stretch: Length = 1.0
 
     @property
     def width(self) -> int:
@@ -41,7 +43,7 @@ class TwoSets(SeriesProcess):
         """Each set's coefficient and size."""
 
         def raised(beta: float, shift: float) -> float:
-            return beta + max(shift, 0) * np.sqrt((self.tau + 1) * (1 + beta * beta) / self.n)
+            return beta + max(shift, 0) * self.stretch * np.sqrt((self.tau + 1) * (1 + beta * beta) / self.n)
 
         return {"x_a": (raised(self.beta_a, -self.shift), self.k_a), "x_b": (raised(self.beta_b, self.shift), self.k_b)}
 
@@ -73,7 +75,7 @@ class Regression(TwoSets):
     def risk(self, model: Specification) -> float | None:
         if not isinstance(model, RegressionModel) or (omitted := self.omitted(model)) is None:
             return None
-        if isinstance(model.family, str) or self.heteroskedasticity:
+        if isinstance(model.family, str) or self.heteroskedasticity or not self.has_rule:
             return linear_risk(model, 1 + sum(beta**2 for beta, _ in omitted.values()))
         if not isinstance(model.family, LogisticErrors) or not model.has_intercept:
             return None

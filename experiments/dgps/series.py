@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from drmst.numerics.compiled import Array
 from drmst.numerics.windows import moving_sums
 from experiments.dgps.base import Process
 from experiments.dgps.normals import standard_normal
-from experiments.values import Lags, Range
+from experiments.values import Lags, Range, Size
 
 ROOT3 = np.sqrt(3)
 REACH = 60.0  # of a quadrature rule; t(5) has under 1e-8 of its mass beyond
@@ -49,6 +49,10 @@ class SeriesProcess(Process):
         Their law. The t has 5 degrees of freedom, and the exponential is centred.
     ar : float, default 0
         The coefficient of the AR(1) filter, from -0.99 to 0.99.
+    season : int, default 1
+        The lag at which that filter acts.
+    ma : float, default 0
+        The coefficient of a further MA(1) filter, from -1 to 1.
 
     Examples
     --------
@@ -71,17 +75,27 @@ class SeriesProcess(Process):
     tau: Lags = 0
     innovations: Literal["normal", "uniform", "t", "exponential"] = "normal"
     ar: Annotated[float, Range(-0.99, 0.99)] = 0.0
+    season: Size = 1
+    ma: Annotated[float, Range(-1, 1)] = 0.0
+
+    has_rule: ClassVar[bool] = True  # false where `series` is changed, so that `rule` no longer gives its law
+
+    def shocks(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        """Uncorrelated innovations with variance 1, with time on the last axis."""
+        return LAWS[self.innovations].draw(rng, shape)
 
     def series(self, rng: np.random.Generator, count: int, replications: int) -> Array:
         """Independent series, shape (count, replications, n)."""
         response = self.impulse_response()
-        series = LAWS[self.innovations].draw(rng, (count, replications, self.n + len(response) - 1))
+        series = self.shocks(rng, (count, replications, self.n + len(response) - 1))
         if self.tau:
             series = moving_sums(series, self.tau + 1)
+        if self.ma:
+            series = series[..., 1:] + self.ma * series[..., :-1]
         if self.ar:
             from scipy.signal import lfilter
 
-            series = lfilter([1], [1, -self.ar], series)[..., -self.n :]
+            series = lfilter([1], np.r_[1, np.zeros(self.season - 1), -self.ar], series)[..., -self.n :]
         if len(response) > 1:
             series /= np.linalg.norm(response)
         return series
@@ -106,5 +120,8 @@ class SeriesProcess(Process):
 
     def impulse_response(self) -> Array:
         """Cut where the AR(1) filter has forgotten its start."""
-        box = np.ones(self.tau + 1)
-        return np.convolve(box, self.ar ** np.arange(int(-20 / np.log(abs(self.ar))) + 2)) if self.ar else box
+        box = np.convolve(np.ones(self.tau + 1), [1, self.ma] if self.ma else [1])
+        if not self.ar:
+            return box
+        decay = self.ar ** np.arange(int(-20 / np.log(abs(self.ar))) + 2)
+        return np.convolve(box, np.trim_zeros(np.kron(decay, np.arange(self.season) == 0)))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from drmst.adapters.inputs import make_fits
 from drmst.adapters.registry import to_fit
 from drmst.core.fit import Fit
 from drmst.core.status import NotBatchable
@@ -14,12 +15,23 @@ from drmst.inference.alignment import align
 from drmst.inference.contrast import Contrast
 from drmst.inference.outcome import Method, Options, Outcome
 from drmst.models.model import model_of
+from drmst.models.specifications.base import DEFAULT_FAMILY
 from drmst.numerics.compiled import Array
 from drmst.results.comparison import Comparison
-from experiments.dgps.base import Data
+from experiments.dgps.base import CLUSTER, Data
 from experiments.plugins.loading import is_batched
 
 _BY_REPLICATION = ("loss", "score", "hessian", "params", "status", "response", "at_bound", "basis", "regulariser")
+
+
+def clusters_of(data: Data) -> Array | None:
+    """Codes from 0 for the column of clusters, which the replications of a batch must share."""
+    if CLUSTER not in data:
+        return None
+    labels = np.atleast_2d(data[CLUSTER])
+    if (labels != labels[0]).any():
+        raise NotBatchable(f"The column {CLUSTER!r} has missing values, or differs between replications.")
+    return np.unique(labels[0], return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -30,8 +42,11 @@ class FunctionPair:
     models = None
 
     def fits(self, data: Data) -> tuple[Fit, Fit]:
+        clusters = clusters_of(data)
+
         def fit(which: int | slice) -> tuple[Fit, Fit]:
-            return align(*map(to_fit, self.function({name: column[which].copy() for name, column in data.items()})))
+            fits = self.function({name: column[which].copy() for name, column in data.items()})
+            return align(*make_fits(list(map(to_fit, fits)), None, DEFAULT_FAMILY, None, clusters))
 
         if is_batched(self.function):
             return fit(slice(None))

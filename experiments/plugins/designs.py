@@ -12,7 +12,7 @@ from drmst.inference.alignment import align
 from drmst.models.specifications import Regression, Specification, fit_together
 from experiments import ExperimentError
 from experiments.dgps.base import Data, Process
-from experiments.plugins.analyses import FunctionPair
+from experiments.plugins.analyses import FunctionPair, clusters_of
 from experiments.plugins.loading import build, is_batched, locate
 from experiments.plugins.processes import FunctionProcess
 from experiments.values import Lags, Rows, Tree, Value, check, known_keys, without
@@ -28,9 +28,9 @@ class ModelPair:
 
     def fits(self, data: Data) -> tuple[Fit, Fit]:
         try:
-            return align(*fit_together(self.models, data))
+            return align(*fit_together(self.models, data, clusters_of(data)))
         except NotBatchable:
-            return FunctionPair(lambda one: fit_together(self.models, one)).fits(data)
+            return FunctionPair(lambda one: fit_together(self.models, one, clusters_of(one))).fits(data)
 
 
 Pair = ModelPair | FunctionPair

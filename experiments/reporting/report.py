@@ -3,9 +3,10 @@
 import base64
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import pandas as pd
@@ -17,6 +18,16 @@ from experiments.reporting.figures import Drawing, draw
 from experiments.reporting.tables import as_csv, as_latex, as_text
 from experiments.store.datasets import config_of, node_of
 from experiments.store.files import write_whole
+
+OVERVIEW = "overview"
+
+
+class Overview(NamedTuple):
+    """One table and one figure of several studies."""
+
+    dataset: xr.Dataset
+    table: pd.DataFrame
+    drawing: Drawing
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Findings:
     summary: pd.DataFrame  # a few rows of text
     drawings: Mapping[str, Drawing]
     failures: pd.DataFrame | None = None
+    overview: Callable[[Mapping[str, xr.Dataset]], Overview] | None = None  # of all the studies that have one
 
 
 def publish(studies: Mapping[str, Findings], folder: Path, parallel_map: Map) -> str:
@@ -43,6 +55,11 @@ def publish(studies: Mapping[str, Findings], folder: Path, parallel_map: Map) ->
         if node_of(found.dataset)["figures"] is not False
         for name, drawing in found.drawings.items()
     }
+    overview = _overview(studies)
+    if overview:
+        write_whole(folder / "tables" / f"{OVERVIEW}_all.csv", as_csv(overview.table))
+        if any(node_of(found.dataset)["figures"] is not False for found in studies.values()):
+            wanted[OVERVIEW, "all"] = overview.drawing, overview.dataset
     figures = dict(zip(wanted, parallel_map(draw, wanted.values()), strict=True))
     for study in studies:  # an earlier run may have had other figures
         for path in folder.glob(f"figures/{study}_*.p[nd][gf]"):
@@ -57,8 +74,15 @@ def publish(studies: Mapping[str, Findings], folder: Path, parallel_map: Map) ->
     first = next(iter(studies.values())).dataset
     facts = {"config": config_of(first), "attrs": first.attrs, "versions": json.loads(first.attrs["versions"])}
     page = pages.get_template("reporting/report.html.jinja")
-    write_whole(folder / "report.html", page.render(studies=studies, figures=figures, **facts))
-    return "\n\n".join(f"{study}\n{as_text(found.summary)}" for study, found in studies.items())
+    write_whole(folder / "report.html", page.render(studies=studies, overview=overview, figures=figures, **facts))
+    shown = {study: found.summary for study, found in studies.items() if not found.overview}
+    shown |= {OVERVIEW: overview.table} if overview else {}
+    return "\n\n".join(f"{study}\n{as_text(table)}" for study, table in shown.items())
+
+
+def _overview(studies: Mapping[str, Findings]) -> Overview | None:
+    join = next((found.overview for found in studies.values() if found.overview), None)
+    return join({study: found.dataset for study, found in studies.items() if found.overview}) if join else None
 
 
 def _write_tables(found: Findings, stem: str) -> None:

@@ -60,9 +60,11 @@ class Plan:
         return yaml.safe_dump(vars(self.config), sort_keys=False, default_flow_style=None)
 
     def jobs(self, replications: int | None = None) -> list[Job]:
-        """Each study's in turn, with one number of replications for all cells: by default the config's."""
+        """Each study's in turn, with its share of one number of replications: by default the config's."""
         count = replications or self.config.replications
-        return [job for study in self.studies for job in self._jobs(study, study.cells, repeat(count))]
+        return [
+            job for study in self.studies for job in self._jobs(study, study.cells, repeat(study.replications(count)))
+        ]
 
     def sized_jobs(self, ledger: Ledger, pool: Pool) -> dict[str, list[Job]]:
         """For each study, with the fixed number of replications or what a pilot shows that `target_mcse` needs."""
@@ -73,8 +75,12 @@ class Plan:
             execute(pilots, ledger, pool, "Pilot")
             for study in self.studies:
                 counts[study.name] = study.needed(target, [ledger.tallies[cell.key] for cell in study.pilot()], PILOT)
-        fixed = repeat(self.config.replications)
-        return {study.name: self._jobs(study, study.cells, counts.get(study.name) or fixed) for study in self.studies}
+        return {
+            study.name: self._jobs(
+                study, study.cells, counts.get(study.name) or repeat(study.replications(self.config.replications))
+            )
+            for study in self.studies
+        }
 
     def _jobs(self, study: Study, cells: Sequence[Cell], replications: Iterable[int]) -> list[Job]:
         return list(map(Job, cells, replications, self.costs[study.name]))

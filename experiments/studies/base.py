@@ -66,6 +66,10 @@ class Study:
         """A name for each grid point. A run extends another if it has all of that one's points."""
         return [digest(settings) for settings in self.grid]
 
+    def replications(self, asked: int) -> int:
+        """For each cell. A costly study may take only a `share` of the run's."""
+        return max(round(asked * self.node.get("share", 1)), 1)
+
     def replay(self, cell: int, replication: int) -> None:
         """Print all about one replication, if the kind `can_replay`."""
 

@@ -5,10 +5,16 @@ import xarray as xr
 from drmst.core.messages import look_up
 from experiments.reporting.report import Findings
 from experiments.studies.base import Study
+from experiments.studies.error_rates.audit import Audit
 from experiments.studies.error_rates.study import ErrorRates
 from experiments.studies.ratio_rule.study import Calibration, Selection
 
-KINDS: dict[str, type[Study]] = {"error_rates": ErrorRates, "selection": Selection, "calibration": Calibration}
+KINDS: dict[str, type[Study]] = {
+    "error_rates": ErrorRates,
+    "audit": Audit,
+    "selection": Selection,
+    "calibration": Calibration,
+}
 DEFAULT_KIND = "error_rates"
 
 

@@ -1,12 +1,13 @@
 """One cell of an error-rate study: draw, fit once, then run every method and penalty on those fits."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from drmst.core.fit import Fit
 from drmst.core.status import EXPLANATIONS, NotBatchable, Status
 from drmst.inference.contrast import Contrast
 from drmst.inference.linking import make_contrast
@@ -15,13 +16,14 @@ from drmst.inference.penalties import PENALTIES, Penalty
 from drmst.results.comparison import Comparison, evaluate
 from experiments.core.streams import digest, generator
 from experiments.core.tally import FIRST_REPLICATIONS, AllFailed, Tally
-from experiments.dgps.base import Data, Process
+from experiments.dgps.base import CLUSTER, Data, Process
 from experiments.plugins.designs import Pair
 from experiments.plugins.randomness import StrayRandomness, repeatable
 from experiments.studies.error_rates.counts import add_counts, empty_counts, layout
 
 TILE_VALUES = 400_000  # numbers drawn for one batch of fits; tuned for speed, and no result depends on it
 TILE_REPLICATIONS = 2000
+UNDECLARED = "undeclared"  # the test_tau of a caller who says nothing about the rows
 
 
 class Variant(NamedTuple):
@@ -69,6 +71,17 @@ class ErrorCell:
             name: (np.concatenate([part[name] for part in parts]) if len(parts) > 1 else column)[used]
             for name, column in parts[0].items()
         }
+
+    def contrast(self, data: Data, fits: Iterable[Fit]) -> Contrast:
+        """With all that the test is told about the rows. Clusters take the place of tau."""
+        a, b = map(self._dated, fits)
+        return make_contrast(a, b, None if self.tau == UNDECLARED or CLUSTER in data else self.tau)
+
+    def _dated(self, fit: Fit) -> Fit:
+        if (index := self.process.index) is None:
+            return fit
+        index = index if fit.index is None else index[fit.index]
+        return replace(fit, rows=replace(fit.rows, index=index, time_series=True))
 
     def compare(self, contrast: Contrast, variant: Variant) -> Comparison:
         named = PENALTIES.get(variant.penalty) if isinstance(variant.penalty, str) else None
@@ -123,7 +136,7 @@ class _Counter:
     def _count(self, data: Data, variants: list[int], start: int, stop: int) -> None:
         errors: dict[int, Exception] = {}
         try:
-            contrast = make_contrast(*self.cell.pair.fits(data), self.cell.tau)
+            contrast = self.cell.contrast(data, self.cell.pair.fits(data))
         except Exception as error:
             errors = dict.fromkeys(variants, error)
         for v in [] if errors else variants:

@@ -12,7 +12,6 @@ import xarray as xr
 
 from drmst.core.messages import look_up, suggest
 from drmst.core.status import ComparisonError
-from drmst.inference.linking import make_contrast
 from drmst.inference.methods import METHODS, takes_penalty
 from drmst.inference.penalties import PENALTIES
 from drmst.results.refusals import refuse_failure
@@ -27,7 +26,7 @@ from experiments.plugins.loading import build, is_plugin
 from experiments.plugins.randomness import StrayRandomness, check_draws
 from experiments.store.datasets import as_netcdf
 from experiments.studies.base import Study
-from experiments.studies.error_rates.cell import ErrorCell, Variant
+from experiments.studies.error_rates.cell import UNDECLARED, ErrorCell, Variant
 from experiments.studies.error_rates.counts import empty_counts, layout
 from experiments.studies.error_rates.dataset import error_dataset
 from experiments.studies.error_rates.figures import check_figures
@@ -65,7 +64,7 @@ class ErrorRates(Study):
             raise ExperimentError("dgp.risk_gap is the gap of one pair. Give each pair a study of its own.")
         self._held = {key: self.source.check(key, value, "solve_at") for key, value in node["solve_at"].items()}
         self._zero = cache(self._solve)
-        tests = node["methods"], node["penalties"], self.alphas
+        tests = node["methods"], node["penalties"], self.alphas, *([node["share"]] if "share" in node else [])
         self._analyses = {label: digest(pair, *tests) for label, pair in node["pairs"].items()}
         self.settings = [self._resolve(settings) for settings in self.grid]
         self.cells = list(map(self._cell, self.settings, self.grid.descriptions()))
@@ -111,8 +110,8 @@ class ErrorRates(Study):
 
     def replay(self, cell: int, replication: int) -> None:
         one = self.cells[cell]
-        a, b = (one_replication(fit, 0) for fit in one.pair.fits(one.data(replication, replication + 1)))
-        contrast = make_contrast(a, b, one.tau)
+        data = one.data(replication, replication + 1)
+        contrast = one.contrast(data, (one_replication(fit, 0) for fit in one.pair.fits(data)))
         for variant in one.variants:
             result = one.compare(contrast, variant)
             try:
@@ -153,7 +152,7 @@ class ErrorRates(Study):
         if key == "pair":
             return value  # looked up when the config was resolved
         if key == "test_tau":
-            return value if value == "auto" else check("grid.test_tau", value, Lags)
+            return value if value in ("auto", UNDECLARED) else check("grid.test_tau", value, Lags)
         return value if solve_offset(value) is not None and key in self.source.types else self.source.check(key, value)
 
     def _resolve(self, settings: Point) -> Point:

@@ -9,6 +9,7 @@ from pytest import approx
 from running import cells
 
 from experiments.config.catalogue import Catalogue
+from experiments.values import limits
 
 ROWS = 200_000
 every_dgp = pytest.mark.parametrize("name", Catalogue().files["dgp"])
@@ -24,7 +25,9 @@ def moved(process):
     changes = {}
     for place, field in enumerate(dataclasses.fields(process)):
         value = getattr(process, field.name)
-        if isinstance(value, int | float):
+        if isinstance(value, float) and value and limits(field.type).high < 1:  # no room above it
+            changes[field.name] = 0.7 * value
+        elif isinstance(value, int | float):
             changes[field.name] = 2000 if field.name == "n" else value + (1 if type(value) is int else 0.3 + place / 50)
     return dataclasses.replace(process, **changes)
 
