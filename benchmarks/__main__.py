@@ -3,13 +3,14 @@
 import sys
 import warnings
 
-from benchmarks import comparisons, replications, runs
+from benchmarks import comparisons, default, replications, runs
 
 PARTS = {
     "replications": replications.main,
     "methods": replications.settings,
     "library": comparisons.library,
     "calls": comparisons.small_calls,
+    "default": default.main,
     "growth": comparisons.growth,
     "commands": comparisons.commands,
     "runs": runs.main,

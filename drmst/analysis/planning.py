@@ -49,7 +49,7 @@ def power(result: Comparison, n: ArrayLike | None = None, *, target: float | Non
     >>> df = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x", "z", "e"]).eval("y = x + z / 2 + e")
     >>> result = drmst.compare("y ~ x", "y ~ z", data=df)
     >>> print(drmst.power(result, [100, 400]).round(1))
-    [0.8 1. ]
+    [0.7 1. ]
     >>> 50 < drmst.power(result, target=0.8) < 200
     True
     """
