@@ -13,11 +13,14 @@ MOST_COSINES = 400
 STAIRS = 2048  # over more rows than this, the cosines are staircases, which costs one pass over the rows
 SEASONS = (3, 4, 5, 6, 7, 12, 24, 52)
 SHAPES = 12  # in each family
-# The prior odds of a shape against a plain autoregression's, and the most that a season's own evidence adds.
-NOISY_ODDS, SEASONAL_ODDS, MOST_LOG_EVIDENCE = 0.1, 0.003, 8.0
+# The prior odds of a shape against a plain autoregression's, and the most that faster cosines add to their logarithm.
+NOISY_ODDS, MOST_FOR_NOISE = 0.05, 4.0
+SEASONAL_ODDS, MOST_FOR_A_SEASON = 0.003, 8.0
+SLOW_LAGS = range(2, 7)
 NOISE_FLOORS = (0.03, 0.1)  # as shares of the peak
 # The longest memory, as a share of the sample. Under noise, a longer one could not be told from a shift of the mean.
-LONGEST, LONGEST_UNDER_NOISE = 4.0, 1 / 12
+LONGEST, LONGEST_UNDER_NOISE = 4.0, 0.1
+LEAST_UNDER_NOISE = 20  # rows
 
 
 class Spectrum(NamedTuple):
@@ -61,8 +64,8 @@ def fit_spectrum(series: Array, reach: int | None = None, least_reach: int = 0) 
     rows, shared = series.shape[-1], series.shape[-2]
     if reach is None:
         count = max(min(int(BAND * rows ** (2 / 3)), rows // (least_reach + 1), rows - 1, MOST_COSINES), 1)
-        shapes, log_odds, seasons = _shapes_of_any_reach(rows, count)
-        log_odds = log_odds + _seasonal_evidence(series[..., :STAIRS])[..., seasons]
+        shapes, log_odds, places = _shapes_of_any_reach(rows, count)
+        log_odds = log_odds + _evidence(series[..., :STAIRS])[..., places]
     else:
         count = max(min(rows // (reach + 1), rows - 1, MOST_COSINES), 1)
         shapes, log_odds = _shapes_within(reach, rows, count), np.zeros(())
@@ -77,18 +80,18 @@ def fit_spectrum(series: Array, reach: int | None = None, least_reach: int = 0) 
 
 @lru_cache(maxsize=8)
 def _shapes_of_any_reach(rows: int, count: int) -> tuple[Array, Array, Array]:
-    """Each cosine's variance over that of the mean, for each shape; its log odds; and its season's place, from 1."""
+    """Each cosine's variance over that of the mean, for each shape; its log odds; and the place of its `_evidence`."""
     angles = np.pi * np.arange(1, count + 1) / rows
-    hidden = _autoregressions(angles, rows, LONGEST_UNDER_NOISE)
+    hidden = _autoregressions(angles, rows, max(LONGEST_UNDER_NOISE, LEAST_UNDER_NOISE / rows))
     families = [(_autoregressions(angles, rows, LONGEST), 1.0, 0)]
-    families += [(hidden + floor * (1 - hidden), NOISY_ODDS, 0) for floor in NOISE_FLOORS]
+    families += [(hidden + floor * (1 - hidden), NOISY_ODDS, 1) for floor in NOISE_FLOORS]
     families += [
         (_autoregressions(angles * season, rows / season, LONGEST), SEASONAL_ODDS, place)
-        for place, season in enumerate(SEASONS, 1)
+        for place, season in enumerate(SEASONS, 2)
         if rows >= 3 * season
     ]
-    shapes, odds, seasons = zip(*families, strict=True)
-    return np.concatenate(shapes), np.repeat(np.log(odds), SHAPES), np.repeat(seasons, SHAPES)
+    shapes, odds, places = zip(*families, strict=True)
+    return np.concatenate(shapes), np.repeat(np.log(odds), SHAPES), np.repeat(places, SHAPES)
 
 
 def _autoregressions(angles: Array, rows: float, longest: float) -> Array:
@@ -105,14 +108,15 @@ def _shapes_within(reach: int, rows: int, count: int) -> Array:
     return 1 - np.linspace(0, 1, SHAPES)[:, None] * (1 - moving)
 
 
-def _seasonal_evidence(series: Array) -> Array:
-    """Nothing for no season, then each season's log likelihood ratio, from the correlation at its lag."""
+def _evidence(series: Array) -> Array:
+    """Log likelihood ratios from what an AR(1) leaves: none, then for a slow decay, then for each season."""
 
     def correlation(values: Array, lag: int) -> Array:
         return np.vecdot(values[..., lag:], values[..., :-lag]).sum(-1) / np.vecdot(values, values).sum(-1)
 
     centred = series - series.mean(-1, keepdims=True)
     news = centred[..., 1:] - correlation(centred, 1)[..., None, None] * centred[..., :-1]
-    found = np.stack([correlation(news, season) for season in SEASONS], -1)
-    evidence = np.minimum(news.shape[-1] * np.fmax(found, 0) ** 2 / 2, MOST_LOG_EVIDENCE)
-    return np.concatenate([np.zeros_like(evidence[..., :1]), evidence], -1)
+    slow = sum(correlation(news, lag) for lag in SLOW_LAGS) / np.sqrt(len(SLOW_LAGS))
+    found = np.stack([0 * slow, slow, *(correlation(news, season) for season in SEASONS)], -1)
+    most = np.array([0, MOST_FOR_NOISE, *[MOST_FOR_A_SEASON] * len(SEASONS)])
+    return np.minimum(news.shape[-1] * np.fmax(found, 0) ** 2 / 2, most)

@@ -1,5 +1,7 @@
 """Whether rows of which nothing was said follow each other as a series does."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from drmst.core.fit import Fit
@@ -7,34 +9,38 @@ from drmst.inference.contrast import Contrast
 from drmst.models.model import Model
 from drmst.numerics.compiled import Array
 
-# For each lag, the standard errors that a rank correlation must exceed. Together, they flag 0.6% of shuffled tables.
-THRESHOLDS = {1: 2.75, 4: 3.75, 7: 3.75, 12: 3.75}
+# The standard errors that a rank correlation must exceed. Together, they flag about 0.6% of shuffled tables.
+NEIGHBOURS, SEASONS, SIZES = 2.75, 3.75, 4.0
+SEASONAL_LAGS, LAGS_OF_SIZES = (4, 7, 12), range(1, 9)
 EXAMINED_ROWS = 5000
 
 
 def looks_serial(contrast: Contrast) -> Array:
-    """For each replication, whether either model's residuals are unmistakably like their neighbours'.
+    """For each replication, whether either model's residuals, or their sizes, are unmistakably like their neighbours'.
 
     Sorting a table makes them so too. A table sorted by its response is independent rows. In one sorted by a
-    regressor, a poor model's residuals drift with that, so both models must show the likeness.
+    regressor, sizes and a poor model's residuals drift with that, so both models' residuals must show the likeness.
     """
     a, b, first = contrast.a, contrast.b, slice(EXAMINED_ROWS)
     losses = a.loss[..., first], b.loss[..., first]
+    # A row that repeats the one before is a frequency, and no neighbour.
     new = (np.diff(losses[0]) != 0) | (np.diff(losses[1]) != 0)
-    lags = list(THRESHOLDS) if contrast.dependence.weights is None else [1]
+    spaced = new.all(-1) & (contrast.dependence.weights is None)
     if not (a.n_params and b.n_params):
-        return _alike(losses[0] - losses[1], new, lags)
-    in_a, in_b = (_alike(_residuals(fit)[..., first], new, lags) for fit in (a, b))
-    if not (serial := in_a | in_b).any():
+        return _alike(_ranks(losses[0] - losses[1]), new, spaced)
+    # The smaller of two nested models has residuals that also hold what it leaves out.
+    fits = [a, b] if contrast.nesting is None else [b if contrast.nesting.larger > 0 else a]
+    ranks = np.array([_ranks(_residuals(fit)[..., first]) for fit in fits])
+    alike, sizes = _alike(ranks, new, spaced), np.abs(ranks - ranks.mean(-1, keepdims=True)).sum(0)
+    volatile = spaced & (_correlation(sizes - sizes.mean(-1, keepdims=True), LAGS_OF_SIZES) > SIZES)
+    if not (serial := np.asarray(alike.any(0) | volatile)).any():
         return serial
-    if contrast.nesting is not None:  # the smaller model's residuals also hold what it leaves out
-        serial = in_a = in_b = in_b if contrast.nesting.larger > 0 else in_a
     for fit in (a, b):
         if fit.response is not None:
             serial = serial & ~_is_sorted(fit.response)
         for column in fit.model.regressors if isinstance(fit.model, Model) else ():
             by_it = np.broadcast_to(_is_sorted(column), serial.size).reshape(serial.shape)
-            serial = serial & (in_a & in_b | ~by_it)
+            serial = serial & (alike.all(0) | ~by_it)
     return serial
 
 
@@ -44,16 +50,18 @@ def _residuals(fit: Fit) -> Array:
     return np.take_along_axis(fit.score_series, np.broadcast_to(first, fit.batch_shape)[..., None, None], -2)[..., 0, :]
 
 
-def _alike(values: Array, new: Array, lags: list[int]) -> Array:
-    """A row that repeats the one before, as `new` tells, is a frequency and no neighbour."""
+def _alike(ranks: Array, new: Array, spaced: Array) -> Array:
     counted = np.concatenate([np.ones_like(new[..., :1]), new], -1)
-    count, ranks = counted.sum(-1), _ranks(values)
-    ranks -= (np.vecdot(ranks, counted) / count)[..., None]
-    error = np.vecdot(ranks * counted, ranks) / np.sqrt(count)
-    found = np.vecdot(ranks[..., 1:] * new, ranks[..., :-1]) > THRESHOLDS[1] * error
-    for lag in lags[1:]:
-        found |= new.all(-1) & (np.vecdot(ranks[..., lag:], ranks[..., :-lag]) > THRESHOLDS[lag] * error)
-    return np.asarray(found)
+    centred = ranks - (np.vecdot(ranks, counted) / counted.sum(-1))[..., None]
+    error = np.vecdot(centred * counted, centred) / np.sqrt(counted.sum(-1))
+    seasonal = np.max([_correlation(centred, [lag]) for lag in SEASONAL_LAGS], 0) > SEASONS
+    return (np.vecdot(centred[..., 1:] * new, centred[..., :-1]) > NEIGHBOURS * error) | (spaced & seasonal)
+
+
+def _correlation(centred: Array, lags: Sequence[int]) -> Array:
+    """The mean over these lags, in standard errors."""
+    products = sum(np.vecdot(centred[..., lag:], centred[..., :-lag]) for lag in lags)
+    return products / np.vecdot(centred, centred) * np.sqrt(centred.shape[-1] / len(lags))
 
 
 def _ranks(values: Array) -> Array:
