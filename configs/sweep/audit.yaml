@@ -167,8 +167,8 @@ studies:
   extra_zeros:
     kind: audit
     about: A count model against its extension by zeros that depend on a regressor. The test resamples, so it is slow.
-    share: 0.15
-    dgp: {_target_: experiments.dgps.extensions.ExtraZeros}
+    share: 0.1
+    dgp: {_target_: experiments.dgps.extensions.ExtraZeros, slope: 1.5}
     methods: *nested_methods
     grid:
       design:

@@ -10,6 +10,7 @@ from scipy import special
 
 from drmst.models.specifications import Specification
 from drmst.numerics.compiled import Array
+from experiments import ExperimentError
 from experiments.dgps.base import Data, Process, columns, quadrature_risk
 from experiments.dgps.series import LAWS
 from experiments.values import Coefficient, Length, Range, Rows, Size
@@ -64,6 +65,10 @@ class Extension(Process):
     shift: Coefficient = 0.0
     stretch: Length = 1.0
     tau = 0
+
+    def __post_init__(self) -> None:
+        if self.regressor == "level" and self.members >= self.n:
+            raise ExperimentError("A level cannot have every row. Set grid.members below grid.n.")
 
     @property
     def width(self) -> int:

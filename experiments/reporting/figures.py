@@ -42,10 +42,16 @@ def setting_text(key: str, value: str | float) -> str:
     return text if isinstance(value, str) and key not in SYMBOLS else f"{SYMBOLS.get(key, literal(key))} = {text}"
 
 
-def add_legend(figure: Figure, title: str | None = None) -> None:
+def add_legend(figure: Figure, title: str | None = None, *, above: bool = False) -> None:
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
     entries = {label: handle for panel in pairs for handle, label in panel}
     if entries:
         longest = max(map(len, entries))
         columns = max(min(len(entries), int(figure.get_figwidth() * 14 / (min(longest, 24) + 7))), 1)
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, title=title)
+        figure.legend(
+            entries.values(),
+            entries,
+            loc="outside upper center" if above else "outside lower center",
+            ncols=columns,
+            title=title,
+        )

@@ -67,16 +67,27 @@ def _draw(dataset: xr.Dataset) -> Drawn:
         for place, method in enumerate(methods):
             rate = dataset[name].sel({"method": method})
             errors = np.abs([end - rate for end in wilson(rate, dataset["replications"])])
-            look = series_style(place, len(methods)) | {"markersize": 3 if place else 5, "zorder": 2 if place else 3}
-            offset = 0.7 * (place + 0.5) / len(methods) - 0.35
-            axes.errorbar(rate, heights + offset, xerr=errors, linestyle="", label=literal(method), **look)
-        for height in heights[::2]:
-            axes.axhspan(height - 0.5, height + 0.5, color="0.94", linewidth=0, zorder=0)
+            # The first method is the subject: it is large and on the row's line, and the others lie about it.
+            look = series_style(place, len(methods)) | {"linestyle": "", "elinewidth": 0.7, "clip_on": False}
+            look |= {"markersize": 3.2, "zorder": 3} if place else {"markersize": 6.5, "zorder": 4}
+            offset = (-1) ** place * ((place + 1) // 2) * 0.7 / len(methods)
+            axes.errorbar(rate, heights + offset, xerr=errors, label=literal(method), **look)
+        axes.hlines(heights, 0, 1, color="0.9", linewidth=0.5, zorder=0)
+        for height in heights[starts]:
+            axes.axhspan(height - 1.4, height - 0.6, color="0.92", linewidth=0, zorder=0)
         axes.tick_params(top=True, labeltop=True, left=False)
         axes.grid(axis="x", linewidth=0.4)
     for height, study in zip(heights[starts], studies[starts], strict=True):
         place = level.get_yaxis_transform()
-        level.text(-0.015, height - 1, literal(study), weight="bold", ha="right", va="center", transform=place)
+        level.text(
+            -0.015,
+            height - 1,
+            literal(study.replace("_", " ")),
+            weight="bold",
+            ha="right",
+            va="center",
+            transform=place,
+        )
     level.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
     ticks = [0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1]
     level.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
@@ -84,6 +95,6 @@ def _draw(dataset: xr.Dataset) -> Drawn:
     level.vlines(dataset["alpha"], heights - 1, heights + 1, **REFERENCE | {"linestyle": "-"})
     level.set(title="True nulls rejected (square-root scale)", xlim=(0, 1), ylim=(heights[-1] + 0.7, -0.7))
     power.set(title="Power, not adjusted for size", xlim=(0, 1.02))
-    add_legend(figure)
+    add_legend(figure, above=True)
     caption = "Level and power on each design. The line is the nominal level, and bars are 95% Monte Carlo intervals."
     return Drawn(figure, caption)
