@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from drmst import weighted_chi2
+from drmst.core.spectra import BAND, MOST_COSINES
 from drmst.core.status import ComparisonError
 from drmst.inference.outcome import Expansion
 from drmst.inference.penalties import PENALTIES, penalty_gap
@@ -102,7 +103,8 @@ def _power_curve(result: Comparison, expansion: Expansion) -> Callable[[float], 
     draws = np.random.default_rng(0).standard_normal((DRAWS, len(joint))) @ semidefinite_root(unit_free)[0].T * scale
     signed = draws[:, 2:] * np.repeat([1, -1], [a.n_params, b.n_params])
     fitted_gain, fitted_variance = np.vecdot(signed, draws[:, 2:]) / 2, np.vecdot(signed @ joint[2:, 2:], signed)
-    variance_drift = draws[:, 1] - 2 * signed @ joint[2:, 0]
+    # The noise of a variance from cosines does not shrink as 1 / sqrt(n), and its degrees of freedom allow for it.
+    variance_drift = draws[:, 1] * (not result.over_any_reach) - 2 * signed @ joint[2:, 0]
     larger = np.sign(b.n_params - a.n_params)
     ratio_needed = weighted_chi2.isf(result.alpha, larger * roots) if expansion.likelihood_ratio else None
     variance_needed = 0 if result.variance_test is None else weighted_chi2.isf(result.alpha, roots**2)
@@ -140,6 +142,7 @@ def _noncentral_power(result: Comparison, n: float) -> float:
 
 def _df_at(result: Comparison, n: float) -> float:
     """A series of unknown reach is measured on a number of cosines that grows more slowly than its rows."""
-    return max(
-        float(result.details.get("df", np.inf)) * (n / result.nobs) ** (2 / 3 if result.over_any_reach else 1), 1
+    then, now = (
+        min(BAND * rows ** (2 / 3), MOST_COSINES) if result.over_any_reach else rows for rows in (n, result.nobs)
     )
+    return max(float(result.details.get("df", np.inf)) * then / now, 1)

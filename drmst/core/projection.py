@@ -25,7 +25,10 @@ class Part(NamedTuple):
         totals = _totals(series, self.groups)
         count = totals.shape[-1]
         linked = from_cosines(cosines(totals, self.weights.shape[-1]) * (count * self.weights[:, None]), count)
-        return linked if self.groups is None else linked[..., self.groups]
+        if self.groups is None:
+            return linked
+        by_row = linked[..., self.groups]
+        return by_row - by_row.mean(-1, keepdims=True)  # as the totals are centred, or unequal groups break symmetry
 
     def covariance(self, *series: Array) -> Array:
         """Of the sums of `series` (r, k, n), stacked."""
