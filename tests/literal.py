@@ -1,7 +1,7 @@
 """The formulas of the docs, written slowly and with plain loops. Frequency weights are repeated rows here."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import literal_spectrum
@@ -40,6 +40,7 @@ class Pair:
     tau: int | None = 0
     clusters: list | None = None
     panel: tuple | None = None
+    chosen_tau: int = 0
     edges: set = field(default_factory=set)
 
     def __post_init__(self):
@@ -127,6 +128,8 @@ PENALTIES = {
 
 
 def normal_margin(pair, alpha):
+    if pair.tau is None:
+        pair = replace(pair, tau=pair.chosen_tau)
     return stats.norm.isf(alpha / 2) * math.sqrt(pair.long_run(centred=True)[0] / pair.n)
 
 
@@ -312,7 +315,7 @@ def nested_interval(pair, alpha, pvalue, dimensions, statistic):
     """B is the larger model. Distances are on the scale of the gap's root."""
     gap, margin, radius = pair.d.mean(), normal_margin(pair, alpha), stats.chi.isf(alpha, dimensions)
     distance = math.sqrt(gap)
-    nearest = pair.at_least(distance - radius * distance / stats.chi.isf(pvalue, dimensions), 0, "the ball holds zero")
+    nearest = distance * (1 - radius / pair.at_least(stats.chi.isf(pvalue, dimensions), radius, "the ball holds zero"))
     farthest = distance + radius * distance / math.sqrt(statistic)
     normal_low = pair.at_least(gap - margin, gap * math.exp(-margin / gap) / 2, "the normal end stays positive")
     return pair.at_most(nearest**2, normal_low, "normal low"), pair.at_least(farthest**2, gap + margin, "normal high")

@@ -54,9 +54,17 @@ def flip_tail(vectors, discount, edges):
         total @ total * discount, *beta(optimize.brentq(excess, -1e4, 1 - 1.001 * variance / (top - 1)))
     )
     decisive = sum(along > -sum(along[along < 0]))
-    if tail < (agreeing := 2 ** (1 - max(decisive, worth))):
+    if tail < (agreeing := 2.0 ** (1 - max(decisive, worth))):
         edges.add("few signs")
     return max(tail, agreeing)
+
+
+def by_gain(pair, k):
+    white = pair.b.score @ np.linalg.inv(linalg.sqrtm(pair.b.hessian))
+    kernel, df = literal_spectrum.kernel([white.T], set(), pair.tau, panel=pair.panel)
+    largest = np.linalg.eigvalsh(white.T @ kernel @ white / pair.n)[-1]
+    df = min(df, literal_spectrum.band(pair.n, pair.tau))
+    return 2 * math.sqrt(stats.f.sf(2 * sum(pair.d) / (k * largest), k, df))
 
 
 def nested_score(pair, alpha, rows, shared, extra):
@@ -76,6 +84,7 @@ def nested_score(pair, alpha, rows, shared, extra):
     size = np.trace(v) ** 2 / np.trace(v @ v)
     if pair.tau != 0:
         own = stats.f.sf(discount * q / np.trace(v), size, df * size / k)
+        own = pair.at_most(own, by_gain(pair, k), "the gain bounds it")
     elif pair.clusters is None:
         own = flip_tail(u, discount, pair.edges)
     else:

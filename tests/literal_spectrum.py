@@ -9,6 +9,10 @@ SEASONS = (3, 4, 5, 6, 7, 12, 24, 52)
 
 
 def cosines(n, q):
+    if n > 2048:
+        stretches = np.searchsorted([j * n // 2048 for j in range(2048)], range(n), "right") - 1
+        stairs = cosines(2048, q)[:, stretches] * math.sqrt(2048 / n)
+        return stairs - stairs.mean(1, keepdims=True)
     return np.array(
         [[math.sqrt(2 / n) * math.cos(math.pi * j * (i + 0.5) / n) for i in range(n)] for j in range(1, q + 1)]
     )
@@ -31,13 +35,19 @@ def shapes_of_any_reach(series, angles):
     """Each with its prior odds."""
     n = series.shape[1]
     found = [(shape, 1) for shape in autoregressions(angles, n, 4 * n)]
-    for noise in (0.03, 0.1):
-        found += [((1 - noise) * shape + noise, 0.1) for shape in autoregressions(angles, n, n / 12)]
-    centred = series - series.mean(1, keepdims=True)
+    centred = series[:, :2048] - series[:, :2048].mean(1, keepdims=True)
     filtered = centred[:, 1:] - correlation(centred, 1) * centred[:, :-1]
+
+    def evidence(lags, most):
+        r = sum(correlation(filtered, lag) for lag in lags) / math.sqrt(len(lags))
+        return math.exp(min(filtered.shape[1] * max(r, 0) ** 2 / 2, most))
+
+    for noise in (0.03, 0.1):
+        odds = 0.05 * evidence(range(2, 7), 4)
+        found += [((1 - noise) * shape + noise, odds) for shape in autoregressions(angles, n, max(n / 10, 20))]
     for season in SEASONS:
         if (cycles := n / season) >= 3:
-            odds = 0.003 * math.exp(min((n - 1) * max(correlation(filtered, season), 0) ** 2 / 2, 8))
+            odds = 0.003 * evidence([season], 8)
             found += [(shape, odds) for shape in autoregressions(season * angles, cycles, 4 * cycles)]
     return found
 
@@ -47,10 +57,14 @@ def shapes_within(tau, angles):
     return [(1 - step / 11 + step / 11 * moving_sum, 1) for step in range(12)]
 
 
+def band(n, tau, maxlags=0):
+    return min(400, min(math.floor(1.1 * n ** (2 / 3)), n // (maxlags + 1)) if tau is None else n // (tau + 1))
+
+
 def spectrum(series, tau=None, maxlags=0):
     """The weights of the squared coefficients, and the degrees of freedom."""
     k, n = series.shape
-    q = min(math.floor(1.1 * n ** (2 / 3)), n // (maxlags + 1)) if tau is None else n // (tau + 1)
+    q = band(n, tau, maxlags)
     angles, squares = math.pi * np.arange(1, q + 1) / n, (series @ cosines(n, q).T) ** 2
     shapes = shapes_of_any_reach(series, angles) if tau is None else shapes_within(tau, angles)
     estimates = np.array([np.mean(squares / shape) for shape, _ in shapes])
@@ -82,22 +96,23 @@ def totalling(labels):
     return members @ (np.eye(len(labels)) - 1 / len(labels))
 
 
-def widest(candidates, totals, edges, tau, maxlags):
+def fitted(candidates, totals, edges, tau, maxlags):
     found = []
     for series in candidates:
         weights, df = spectrum(series @ totals.T, tau, maxlags)
         projection = cosines(len(totals), len(weights)) @ totals
         found.append((len(totals) * projection.T @ np.diag(weights) @ projection, df))
-    best = int(np.argmax([width(candidates[0], *each) for each in found]))
-    edges.add(("own spectrum", "the scores' spectrum")[best])
-    return found[best]
+    (own, df), (borrowed, _) = found[0], found[-1]
+    factor = total_variance(candidates[0], borrowed) / total_variance(candidates[0], own)
+    edges.add("own spectrum" if factor <= 1 else "raised by the scores" if factor < 1.5 else "raised by half")
+    return own * min(max(factor, 1), 1.5), df
 
 
 def kernel(candidates, edges, tau=None, maxlags=0, panel=None):
     """K and its degrees of freedom, such that x'Kx is the variance of the sum of the first candidate x."""
     series = candidates[0]
     n = series.shape[1]
-    own, df = widest(candidates, np.eye(n), edges, tau, maxlags)
+    own, df = fitted(candidates, np.eye(n), edges, tau, maxlags)
     if panel is None:
         return own, df
 
@@ -118,6 +133,6 @@ def kernel(candidates, edges, tau=None, maxlags=0, panel=None):
     seen = np.mean(np.diff(series @ by_date.T) ** 2)
     share = max(1 - if_independent / seen * (1 + math.sqrt(3 / len(by_date))), 0)
     edges.add("shared dates" if share else "no shared dates")
-    common, common_df = widest(candidates, by_date, set(), None, maxlags)
+    common, common_df = fitted(candidates, by_date, set(), None, maxlags)
     first, second = total_variance(series, own), share * total_variance(series, common)
     return own + share * common, (first + second) ** 2 / (first**2 / df + second**2 / common_df)

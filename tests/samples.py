@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import signal, special
 
 from drmst.numerics.windows import moving_sums
 
@@ -49,3 +49,11 @@ def regression_data(rng, replications, n, beta_a, beta_b, k=1, law="standard_nor
         "z": series[k],
         "y": beta_a * series[:k].sum(0) / np.sqrt(k) + beta_b * series[k] + series[-1],
     }
+
+
+def arma(rng, shape, phi, theta=0.0, season=1, law="standard_normal"):
+    """Stationary series along the last axis. Without `theta` they have the variance of `law`."""
+    lags = np.zeros(season - 1)
+    start = season * (1 + int(8 / (1 - abs(phi))))
+    shocks = getattr(rng, law)(size=(*shape[:-1], shape[-1] + start))
+    return signal.lfilter([1, theta], [1, *lags, -phi], shocks)[..., start:] * np.sqrt(1 - phi**2)

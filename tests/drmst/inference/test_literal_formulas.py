@@ -23,6 +23,7 @@ ROWS = {
     "weighted and lagged": {"tau": 1, "weights": "w"},
     "weighted and clustered": {"cluster": "group", "weights": "w"},
 }
+ALL_ROWS = ROWS | {"open-ended": {"tau": "auto"}}
 GAUSSIAN = {"apart": ("x", "z + v"), "swapped": ("z + v", "x"), "nested": ("x", "x + z + v")}
 COUNTS = {"one extra": ("x", "x"), "three extra": ("x", "x + z + v")}
 PAIRS = {"robust_lr": ["nested"], "nested_score": ["nested"], "boundary_lr": list(COUNTS)}
@@ -55,7 +56,7 @@ def both_ways(data, method, kind, rows, **options):
             literal.gaussian_regression(repeated.y.to_numpy(), repeated[terms.split(" + ")]) for terms in GAUSSIAN[kind]
         ]
     result = compare(*models, data=data, method=method, alpha=ALPHA, **rows, **options)
-    pair = pair_of(estimates, repeated, rows)
+    pair = pair_of(estimates, repeated, rows, result.tau)
     if method in GIVEN:
         options[GIVEN[method]] = result.details[GIVEN[method]]
     assert result.nobs == pair.n
@@ -64,11 +65,11 @@ def both_ways(data, method, kind, rows, **options):
     return result, getattr(literal, method)(pair, ALPHA, **options), pair.edges
 
 
-def pair_of(estimates, repeated, rows):
+def pair_of(estimates, repeated, rows, chosen_tau):
     tau = None if rows.get("tau") == "auto" else rows.get("tau", 0)
     clusters = list(repeated.group) if "cluster" in rows else None
     panel = [repeated.index.get_level_values(level) for level in (0, 1)] if repeated.index.nlevels == 2 else None
-    return literal.Pair(*estimates, tau, clusters, panel)
+    return literal.Pair(*estimates, tau, clusters, panel, chosen_tau)
 
 
 def nested_score(pair, data, response, family):
@@ -121,6 +122,88 @@ def assert_agree(result, expected):
 def test_each_method(method, rows):
     for seed, kind in enumerate(PAIRS.get(method, ["apart", "nested"])):
         assert_agree(*both_ways(sample(seed), method, kind, ROWS[rows])[:2])
+
+
+@pytest.mark.parametrize("weights", [{}, {"weights": "w"}], ids=["plain", "weighted"])
+@pytest.mark.parametrize("method", ["corrected", "long_run", "nested_score"])
+def test_a_series_of_unknown_reach(method, weights):
+    assert_agree(*both_ways(sample(0), method, PAIRS.get(method, ["apart"])[0], {"tau": "auto"} | weights)[:2])
+
+
+def panel(seed):
+    """Twelve units on ten dates, with effects of both in every column. Most units start late."""
+    rng, data = np.random.default_rng(seed), sample(seed, 120)
+    units, dates = np.divmod(np.arange(120), 10)
+    data[["x", "z", "v", "y"]] += rng.normal(size=(12, 4))[units] + 3 * rng.normal(size=(10, 4))[dates]
+    data.index = pd.MultiIndex.from_arrays([units, pd.date_range("2020", periods=10)[dates]])
+    return data[dates >= units % 6]
+
+
+@pytest.mark.parametrize("method", ["corrected", "long_run", "nested_score"])
+def test_a_panel(method):
+    assert_agree(*both_ways(panel(2), method, PAIRS.get(method, ["apart"])[0], {"tau": "auto"})[:2])
+
+
+@pytest.mark.parametrize("rows", ALL_ROWS)
+@pytest.mark.parametrize(("response", "family"), [("high", "logit"), ("count", "negbin")])
+def test_the_nested_score_of_other_families(response, family, rows):
+    data, options = sample(1, 90).eval("high = 1.0 * (y > 0)"), ALL_ROWS[rows]
+    repeated = data.loc[data.index.repeat(data.w)].reset_index() if "weights" in options else data
+    models = [Regression(f"{response} ~ {terms}", family) for terms in GAUSSIAN["nested"]]
+    result = compare(*models, data=data, alpha=ALPHA, **options)
+    pair = pair_of([model.fit(repeated) for model in models], repeated, options, result.tau)
+    assert_agree(result, nested_score(pair, repeated, response, family))
+
+
+def awkward_sample(seed):
+    """A strong or absent gain, a long tail in the extra regressors, errors that vary with them, and few clusters."""
+    rng, data = np.random.default_rng(seed), sample(seed, 40)
+    data[["z", "v"]] **= rng.choice([1, 3])
+    data["y"] = data.y * (1 + abs(data.z)) ** rng.choice([-1, 0, 1]) + rng.choice([0, 1]) * data.v
+    groups = np.minimum(rng.geometric(rng.choice([0.1, 0.2]), 40), 12)
+    return data.assign(group=groups, y=data.y + rng.choice([0, 9]) * rng.normal(size=13)[groups])
+
+
+def wandering_sample(seed):
+    data = sample(seed, 40)
+    data[["z", "v"]] = data[["z", "v"]].cumsum()
+    return data.assign(y=data.y + (0, 0.3, 3)[seed % 3] * data.v)
+
+
+def steady_sample(seed):
+    """Errors that shrink where the extra regressors are large, so the scores' own variance is low."""
+    z, v, e = np.random.default_rng(seed).uniform(-1, 1, (3, 150))
+    return sample(seed, 150).assign(z=z, v=v, y=np.sign(e) * (1.6 - np.hypot(z, v)) + (0.15, 1)[seed % 2] * z)
+
+
+# Samples that meet each edge.
+AWKWARD = {
+    ("corrected", "independent", "only the opposing tail"): (awkward_sample, 0),
+    ("corrected", "independent", "V is larger at the null"): (awkward_sample, 1),
+    ("corrected", "independent", "V is no larger at the null"): (awkward_sample, 2),
+    ("corrected", "independent", "widened to zero"): (awkward_sample, 4),
+    ("corrected", "clustered", "df of unequal clusters"): (awkward_sample, 0),
+    ("corrected", "clustered", "rho at 0"): (awkward_sample, 6),
+    ("corrected", "clustered", "df at 1"): (awkward_sample, 38),
+    ("corrected", "open-ended", "own spectrum"): (wandering_sample, 1),
+    ("nested_score", "independent", "own variation"): (awkward_sample, 5),
+    ("nested_score", "independent", "few signs"): (awkward_sample, 0),
+    ("nested_score", "independent", "pooled"): (steady_sample, 1),
+    ("nested_score", "independent", "pooled and lowered"): (steady_sample, 0),
+    ("nested_score", "clustered", "own variation"): (awkward_sample, 3),
+    ("nested_score", "clustered", "few signs"): (awkward_sample, 15),
+    ("nested_score", "open-ended", "own variation"): (wandering_sample, 0),
+    ("nested_score", "open-ended", "the gain bounds it"): (wandering_sample, 2),
+}
+
+
+@pytest.mark.parametrize(("method", "rows", "edge"), AWKWARD)
+def test_each_edge_of_the_default_tests(method, rows, edge):
+    make, seed = AWKWARD[method, rows, edge]
+    for kind in PAIRS.get(method, ["apart", "swapped"]):
+        result, expected, edges = both_ways(make(seed), method, kind, ALL_ROWS[rows])
+        assert edge in edges
+        assert_agree(result, expected)
 
 
 @pytest.mark.parametrize("rows", ROWS)
