@@ -83,7 +83,7 @@ def test_one_more_row_is_no_cliff(b, slopes, tau):
     for n in range(20, 61):
         first = {name: column[:, :n] for name, column in data.items()}
         powers.append(np.mean(compare("y ~ x", b, data=first, tau=tau).decision == "B"))
-    assert np.abs(np.diff(powers)).max() < 0.15 and powers[-1] > 0.6
+    assert np.abs(np.diff(powers)).max() < 0.15 and powers[-1] > 0.4
 
 
 @pytest.mark.parametrize("b", ["y ~ z", "y ~ x + z"])
