@@ -20,7 +20,7 @@ SLOW_LAGS = range(2, 7)
 NOISE_FLOORS = (0.03, 0.1)  # as shares of the peak
 # The longest memory, as a share of the sample. Under noise, a longer one could not be told from a shift of the mean.
 LONGEST, LONGEST_UNDER_NOISE = 4.0, 0.1
-LEAST_UNDER_NOISE = 20  # rows
+LEAST_UNDER_NOISE = 20  # rows, or a fifth of a shorter sample
 
 
 class Spectrum(NamedTuple):
@@ -82,7 +82,7 @@ def fit_spectrum(series: Array, reach: int | None = None, least_reach: int = 0) 
 def _shapes_of_any_reach(rows: int, count: int) -> tuple[Array, Array, Array]:
     """Each cosine's variance over that of the mean, for each shape; its log odds; and the place of its `_evidence`."""
     angles = np.pi * np.arange(1, count + 1) / rows
-    hidden = _autoregressions(angles, rows, max(LONGEST_UNDER_NOISE, LEAST_UNDER_NOISE / rows))
+    hidden = _autoregressions(angles, rows, min(max(LONGEST_UNDER_NOISE, LEAST_UNDER_NOISE / rows), 0.2))
     families = [(_autoregressions(angles, rows, LONGEST), 1.0, 0)]
     families += [(hidden + floor * (1 - hidden), NOISY_ODDS, 1) for floor in NOISE_FLOORS]
     families += [

@@ -54,7 +54,10 @@ class Index:
     def columns(self) -> Array:
         """The design (r, p, n) as it was given, before any change of basis."""
         assert self.design is not None
-        return self.design if self.basis is None else np.linalg.solve(self.basis.mT, self.design)
+        if self.basis is None:
+            return self.design
+        lost = (self.basis == 0).all((-2, -1), keepdims=True)  # in a replication whose design is singular
+        return np.linalg.solve(self.basis.mT + lost * np.eye(len(self.names)), self.design)
 
     def regress(self, target: Array, weights: Array | None = None) -> Array:
         """The coefficients that bring the index nearest to `target` (r, n), by least squares."""

@@ -1,6 +1,8 @@
 """Whether rows of which nothing was said follow each other as a series does."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -9,17 +11,19 @@ from drmst.inference.contrast import Contrast
 from drmst.models.model import Model
 from drmst.numerics.compiled import Array
 
-# The standard errors that a rank correlation must exceed. Together, they flag about 0.6% of shuffled tables.
-NEIGHBOURS, SEASONS, SIZES = 2.75, 3.75, 4.0
-SEASONAL_LAGS, LAGS_OF_SIZES = (4, 7, 12), range(1, 9)
+# The standard errors that a rank correlation must exceed. Together, they flag about 0.7% of shuffled tables.
+NEIGHBOURS, SEASONS, NEARBY = 2.75, 3.75, 4.0
+HINT, PERSISTENT = 1.0, 0.5  # so few are enough, beside a regressor whose own correlation is this
+SEASONAL_LAGS, NEARBY_LAGS = (4, 7, 12), range(1, 9)
 EXAMINED_ROWS = 5000
+STRETCH, MOST_STRETCHES = 25, 10  # of rows, within which a drift is taken to be quadratic
 
 
 def looks_serial(contrast: Contrast) -> Array:
     """For each replication, whether either model's residuals, or their sizes, are unmistakably like their neighbours'.
 
     Sorting a table makes them so too. A table sorted by its response is independent rows. In one sorted by a
-    regressor, sizes and a poor model's residuals drift with that, so both models' residuals must show the likeness.
+    regressor, the residuals of a wrong model drift with that, so both models' must be alike apart from any drift.
     """
     a, b, first = contrast.a, contrast.b, slice(EXAMINED_ROWS)
     losses = a.loss[..., first], b.loss[..., first]
@@ -30,18 +34,53 @@ def looks_serial(contrast: Contrast) -> Array:
         return _alike(_ranks(losses[0] - losses[1]), new, spaced)
     # The smaller of two nested models has residuals that also hold what it leaves out.
     fits = [a, b] if contrast.nesting is None else [b if contrast.nesting.larger > 0 else a]
-    ranks = np.array([_ranks(_residuals(fit)[..., first]) for fit in fits])
-    alike, sizes = _alike(ranks, new, spaced), np.abs(ranks - ranks.mean(-1, keepdims=True)).sum(0)
-    volatile = spaced & (_correlation(sizes - sizes.mean(-1, keepdims=True), LAGS_OF_SIZES) > SIZES)
-    if not (serial := np.asarray(alike.any(0) | volatile)).any():
+    residuals = np.array([_residuals(fit)[..., first] for fit in fits])
+    ranks = _ranks(residuals)
+    centred = ranks - ranks.mean(-1, keepdims=True)
+    sizes, alike = np.abs(centred).sum(0), _alike(ranks, new, spaced)
+    volatile = _correlation(sizes - sizes.mean(-1, keepdims=True), NEARBY_LAGS) > NEARBY
+    alternating = (_correlation(centred, [1]) < -SEASONS).all(0)
+    serial = np.asarray(alike.any(0) | (spaced & (volatile | alternating)))
+    hinted = spaced & (np.fmax(_correlation(centred, [1]), _correlation(centred, NEARBY_LAGS)) > HINT).any(0)
+    if not (serial | hinted).any():
+        return serial
+    columns = [column for fit in (a, b) if isinstance(fit.model, Model) for column in fit.model.regressors]
+    serial |= hinted & _in_any(_is_persistent, [column[:, first] for column in columns], serial.shape)
+    if not serial.any():
         return serial
     for fit in (a, b):
         if fit.response is not None:
-            serial = serial & ~_is_sorted(fit.response)
-        for column in fit.model.regressors if isinstance(fit.model, Model) else ():
-            by_it = np.broadcast_to(_is_sorted(column), serial.size).reshape(serial.shape)
-            serial = serial & (alike.all(0) | ~by_it)
+            serial &= ~_is_sorted(fit.response)
+    for place in np.flatnonzero(serial & _in_any(_is_sorted, columns, serial.shape)).tolist():
+        own, rest = alike.reshape(len(fits), -1)[:, place], residuals.reshape(len(fits), serial.size, -1)[:, place]
+        rest = _without_drift(rest, [column[place % len(column), first] for column in columns]) if own.all() else rest
+        serial.flat[place] = (
+            own.all() and _alike(_ranks(rest), new.reshape(serial.size, -1)[place], np.array(False)).all()
+        )
     return serial
+
+
+def _in_any(test: Callable[[Array], Array], columns: list[Array], shape: tuple[int, ...]) -> Array:
+    return reduce(np.logical_or, map(test, columns), np.zeros(math.prod(shape), bool)).reshape(shape)
+
+
+def _is_persistent(column: Array) -> Array:
+    centred = column - column.mean(-1, keepdims=True)
+    return (_correlation(centred, [1]) > max(PERSISTENT * np.sqrt(column.shape[-1]), NEARBY)) & _varies(column)
+
+
+def _without_drift(residuals: Array, columns: list[Array]) -> Array:
+    """Less a quadratic in each stretch of rows. A stretch also ends where a regressor that comes in runs changes."""
+    size = residuals.shape[-1]
+    edges = [np.linspace(0, size, min(size // STRETCH, MOST_STRETCHES) + 2).astype(int)]
+    for column in columns:
+        changes = np.flatnonzero(np.abs(np.diff(column)) > 1e-9 * np.ptp(column)) + 1
+        edges += [changes] if np.diff(changes, prepend=0, append=size).min() > 1 else []
+    rest = []
+    for part in np.split(residuals, np.unique(np.concatenate(edges))[1:-1], -1):
+        basis = np.linalg.qr(np.vander(np.linspace(-1, 1, part.shape[-1]), 3))[0]
+        rest.append(part - part @ basis @ basis.T)
+    return np.concatenate(rest, -1)
 
 
 def _residuals(fit: Fit) -> Array:
@@ -55,7 +94,8 @@ def _alike(ranks: Array, new: Array, spaced: Array) -> Array:
     centred = ranks - (np.vecdot(ranks, counted) / counted.sum(-1))[..., None]
     error = np.vecdot(centred * counted, centred) / np.sqrt(counted.sum(-1))
     seasonal = np.max([_correlation(centred, [lag]) for lag in SEASONAL_LAGS], 0) > SEASONS
-    return (np.vecdot(centred[..., 1:] * new, centred[..., :-1]) > NEIGHBOURS * error) | (spaced & seasonal)
+    further = seasonal | (_correlation(centred, NEARBY_LAGS) > NEARBY)
+    return (np.vecdot(centred[..., 1:] * new, centred[..., :-1]) > NEIGHBOURS * error) | (spaced & further)
 
 
 def _correlation(centred: Array, lags: Sequence[int]) -> Array:
@@ -78,5 +118,8 @@ def _ranks(values: Array) -> Array:
 
 def _is_sorted(values: Array) -> Array:
     steps, rounding = np.diff(values), 1e-9 * np.ptp(values, -1, keepdims=True)
-    varies = rounding[..., 0] > 1e-21 * np.abs(values[..., 0])
-    return ((steps >= -rounding).all(-1) | (steps <= rounding).all(-1)) & varies
+    return ((steps >= -rounding).all(-1) | (steps <= rounding).all(-1)) & _varies(values)
+
+
+def _varies(values: Array) -> Array:
+    return np.ptp(values, -1) > 1e-12 * np.abs(values[..., 0])

@@ -8,6 +8,7 @@ from drmst.core.dependence import Dependence
 from drmst.core.fit import Fit
 from drmst.core.messages import name_positions
 from drmst.core.status import EXPLANATIONS, ComparisonError, Status
+from drmst.models.limits import at_infinity
 from drmst.models.model import Model
 from drmst.numerics.linalg import eigenvalues
 from drmst.results.comparison import Comparison
@@ -57,6 +58,9 @@ def refuse_effects_of_clusters(result: Comparison) -> None:
     contrast = result.contrast
     if contrast.dependence.clusters is None or not contrast.has_scores or contrast.identical:
         return
+    big = contrast.a if contrast.a.n_params > contrast.b.n_params else contrast.b
+    if result.procedure.any_reach and contrast.nesting and (at_infinity(big).any() or big.status != Status.OK):
+        return  # these tests do not use the larger fit's scores, which then say nothing about its design
 
     def hidden(fit: Fit) -> tuple[int, int]:
         """The directions that the clusters' totals lack; and those that they lack though there are enough clusters."""

@@ -59,7 +59,9 @@ def corrected(contrast: Contrast, options: Options) -> Outcome:
 def _over_any_reach(contrast: Contrast, white: Array) -> LongRun:
     """Fitting hides some of the differences' persistence, which the scores may still show."""
     dependence = project(contrast.dependence, contrast.rows[..., None, :], white)
-    return LongRun(contrast.a, contrast.b, dependence, np.maximum(dependence.variance(contrast.rows), 0))
+    # Stage one's variance is uncentred, so the constant counts as one more cosine.
+    variance = np.maximum(dependence.variance(contrast.rows), 0) + contrast.nobs * contrast.mean**2 / dependence.df
+    return LongRun(contrast.a, contrast.b, dependence, variance)
 
 
 def _effects_of_fitting(white: Array, centred: Array, dependence: Dependence) -> tuple[Array, Array]:
