@@ -165,7 +165,7 @@ def corrected(pair, alpha):
     white = [model.score @ np.linalg.inv(linalg.sqrtm(model.hessian)) for model in (pair.a, pair.b)]
     if pair.tau is None:
         links, df = pair.over_any_reach(np.hstack(white).T)
-        variance = linked_sum(pair.d, links) / n
+        variance = linked_sum(pair.d, links) / n + n * pair.d.mean() ** 2 / df
     else:
         variance, links = pair.long_run(centred=False)
     t = pair.trace(pair.a, links) - pair.trace(pair.b, links)

@@ -44,7 +44,9 @@ def shapes_of_any_reach(series, angles):
 
     for noise in (0.03, 0.1):
         odds = 0.05 * evidence(range(2, 7), 4)
-        found += [((1 - noise) * shape + noise, odds) for shape in autoregressions(angles, n, max(n / 10, 20))]
+        found += [
+            ((1 - noise) * shape + noise, odds) for shape in autoregressions(angles, n, min(max(n / 10, 20), n / 5))
+        ]
     for season in SEASONS:
         if (cycles := n / season) >= 3:
             odds = 0.003 * evidence([season], 8)

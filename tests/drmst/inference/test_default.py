@@ -93,6 +93,15 @@ def test_the_row_that_starts_the_stretches_is_no_cliff(b):
     assert after == approx(before, rel=0.02)
 
 
+def test_a_panel_of_thousands_of_units_is_nearly_its_clusters():
+    rng, index = np.random.default_rng(0), pd.MultiIndex.from_product([range(6000), pd.date_range("2020", periods=40)])
+    d = 0.05 + np.repeat(rng.normal(size=6000), 40) + rng.normal(size=len(index))
+    losses = pd.Series(20 + d, index), pd.Series(20.0, index)
+    panel, clustered = compare(*losses), compare(*losses, cluster=index.codes[0])
+    assert "panel" in panel.assumption
+    assert panel.difference_test.statistic == approx(clustered.difference_test.statistic, rel=0.15)
+
+
 @pytest.mark.parametrize("rows", KINDS_OF_ROWS)
 @pytest.mark.parametrize(
     ("a", "b", "gap"),

@@ -176,6 +176,20 @@ def steady_sample(seed):
     return sample(seed, 150).assign(z=z, v=v, y=np.sign(e) * (1.6 - np.hypot(z, v)) + (0.15, 1)[seed % 2] * z)
 
 
+def lone_outlier(seed):
+    """A cluster of one row decides the slope of x."""
+    data = sample(seed, 40)
+    data.loc[0, ["x", "group"]] = 60, 99
+    return data.assign(y=data.y + data.v)
+
+
+def uniform_clusters(seed):
+    """Each larger cluster is one row many times over, and the single rows are tame."""
+    data = sample(seed, 40)
+    data.loc[10:, ["x", "z", "v", "y"]] /= 5
+    return data.assign(group=range(40)).loc[np.repeat(range(40), [3] * 8 + [8] * 2 + [1] * 30)].reset_index()
+
+
 # Samples that meet each edge.
 AWKWARD = {
     ("corrected", "independent", "only the opposing tail"): (awkward_sample, 0),
@@ -184,6 +198,8 @@ AWKWARD = {
     ("corrected", "independent", "widened to zero"): (awkward_sample, 4),
     ("corrected", "clustered", "df of unequal clusters"): (awkward_sample, 0),
     ("corrected", "clustered", "rho at 0"): (awkward_sample, 6),
+    ("corrected", "clustered", "rho at 1"): (uniform_clusters, 1),
+    ("nested_score", "clustered", "leverage at 0.9"): (lone_outlier, 0),
     ("corrected", "clustered", "df at 1"): (awkward_sample, 38),
     ("corrected", "open-ended", "own spectrum"): (wandering_sample, 1),
     ("nested_score", "independent", "own variation"): (awkward_sample, 5),

@@ -10,7 +10,7 @@ from pytest import approx
 from samples import arma, columns, figures, mc_error, table
 from scipy import stats
 
-from drmst import Regression, compare
+from drmst import Fit, Regression, compare
 
 PUBLISHED = ["drmst", "vuong", "robust_lr", "nondegenerate", "clarke", "diebold_mariano"]
 
@@ -28,15 +28,25 @@ def taken_as_series(data, a="y ~ x", b="y ~ z", **options):
 def standard_errors(values, lags):
     """Of the mean correlation at these lags."""
     n, values = len(values), values - values.mean()
-    correlations = [sum(values[i] * values[i - lag] for i in range(lag, n)) / sum(values**2) for lag in lags]
+    correlations = [sum(values[lag:] * values[:-lag]) / sum(values**2) for lag in lags]
     return np.mean(correlations) * np.sqrt(n * len(lags))
 
 
 def literally_a_series(y, *designs):
     ranks = [stats.rankdata(literal.gaussian_regression(y, *design).score[:, 0]) for design in designs]
-    limits = {1: 2.75, 4: 3.75, 7: 3.75, 12: 3.75}
-    alike = any(standard_errors(each, [lag]) > limit for each in ranks for lag, limit in limits.items())
-    return alike or standard_errors(sum(abs(each - each.mean()) for each in ranks), range(1, 9)) > 4
+    nearby, regressors = range(1, 9), [column for design in designs for column in design]
+    limits = {(1,): 2.75, (4,): 3.75, (7,): 3.75, (12,): 3.75, nearby: 4}
+    if any(standard_errors(column, [1]) > max(0.5 * np.sqrt(len(y)), 4) for column in regressors):
+        limits |= {(1,): 1, nearby: 1}
+    return (
+        any(standard_errors(each, lags) > limit for each in ranks for lags, limit in limits.items())
+        or all(standard_errors(each, [1]) < -3.75 for each in ranks)
+        or standard_errors(sum(abs(each - each.mean()) for each in ranks), nearby) > 4
+    )
+
+
+def with_a_persistent_regressor():
+    return series((60, 120), 0.1) | {"z": series((60, 120), 0.55, seed=1)["z"]}
 
 
 BORDERLINE = {
@@ -44,6 +54,9 @@ BORDERLINE = {
     "quarters": lambda: series((60, 120), 0.35, 4),
     "weeks": lambda: series((60, 120), 0.35, 7),
     "months": lambda: series((60, 120), 0.35, 12),
+    "alternation": lambda: series((60, 120), -0.38),
+    "a persistent regressor": with_a_persistent_regressor,
+    "a slow drift": lambda: (data := series((60, 120), 0)) | {"y": data["y"] + 0.7 * np.sin(np.arange(120) / 12)},
     "sizes": lambda: {name: np.exp(np.sin(np.arange(120) / 9) / 2) * x for name, x in series((60, 120), 0).items()},
 }
 
@@ -64,9 +77,9 @@ def test_shuffled_tables_keep_the_independent_answer(response, family):
     assert flagged.mean() < 0.01
 
 
-def test_clear_dependence_is_found_and_alternation_is_not_taken_for_it():
+def test_clear_dependence_is_found():
     assert taken_as_series(series((500, 200), 0.4)).mean() > 0.99
-    assert taken_as_series(series((500, 200), -0.3)).mean() < 0.02
+    assert taken_as_series(series((500, 200), -0.5)).mean() > 0.99
 
 
 @pytest.mark.parametrize("ascending", [True, False])
@@ -87,6 +100,12 @@ def test_errors_that_grow_with_a_sorted_regressor_are_no_series():
     assert not taken_as_series(data) and not taken_as_series(data, b="y ~ x + z")
 
 
+def test_a_curve_that_both_models_miss_is_no_series_in_a_sorted_table():
+    data = columns((200, 200))
+    x = np.sort(data["x"])
+    assert taken_as_series(data | {"x": x, "y": x + x * x + data["v"]}, b="y ~ x + z").mean() < 0.05
+
+
 def test_a_series_with_a_trend_among_its_regressors_is_still_a_series():
     assert taken_as_series(series((200,), 0.6) | {"t": np.arange(200.0)}, "y ~ x + t", "y ~ z + t")
 
@@ -95,6 +114,28 @@ def test_a_constant_is_not_a_sorted_regressor():
     """Only the model that lacks x has residuals that are alike."""
     x, (z, e) = arma(np.random.default_rng(0), (300,), 0.8), np.random.default_rng(1).normal(size=(2, 300))
     assert taken_as_series({"x": x, "z": z, "y": x + z + e})
+
+
+def test_weights_hide_a_season_just_as_repeated_rows_do():
+    data, weights = series((200,), 0.5, 7), np.arange(200) % 2 + 1
+    assert taken_as_series(data)
+    repeated = {name: np.repeat(column, weights) for name, column in data.items()}
+    assert taken_as_series(data, weights=weights) == taken_as_series(repeated)
+
+
+def test_tied_residuals_are_not_ranked_by_their_place():
+    data = {name: 1.0 * (column > 1) for name, column in series((500, 300), 0).items()}
+    assert taken_as_series(data).mean() < 0.006 + mc_error(0.006, 500)
+
+
+def test_dependence_that_starts_late_is_found():
+    calm, alike = series((1000,), 0), series((1000,), 0.6, seed=1)
+    assert taken_as_series({name: np.r_[calm[name], alike[name]] for name in calm})
+
+
+@pytest.mark.parametrize(("phi", "method"), [(0, "diebold_mariano"), (0.6, "long_run")])
+def test_fits_without_scores_are_judged_by_their_differences(phi, method):
+    assert compare(Fit(9 + series((200,), phi)["x"]), Fit(np.full(200, 9.0))).method == method
 
 
 def test_repeated_rows_are_frequencies():

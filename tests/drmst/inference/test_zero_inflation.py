@@ -1,5 +1,7 @@
 """The bootstrap for extra zeros that depend on regressors."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from samples import mc_error
 from scipy import special
 
 from drmst import ComparisonError, Regression, compare
+from drmst.inference.methods.zero_inflation import _bootstrap
+from drmst.models.extra_zeros import zero_pair
 
 N = 150
 MODELS = Regression("y ~ x", "poisson"), Regression("y ~ x", "zeroinfl_poisson", zero="~ z")
@@ -54,12 +58,48 @@ def test_the_order_of_the_rows_and_the_global_seed_change_nothing():
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
 
 
-def test_copies_of_a_row_in_one_cluster_are_no_more_evidence():
+@pytest.mark.parametrize("rows", [{"cluster": "index"}, {"tau": 3}, {"tau": "auto"}], ids=str)
+def test_dependent_copies_of_a_row_are_no_more_evidence(rows):
     data = counts(2, 0.2)
     copied = data.loc[data.index.repeat(4)].reset_index()
-    once, clustered = compare(*MODELS, data=data), compare(*MODELS, data=copied, cluster="index")
-    assert clustered.difference_test.statistic == approx(4 * once.difference_test.statistic, rel=1e-3)
-    assert np.log(clustered.pvalue) == approx(np.log(once.pvalue), rel=0.4)
+    once, linked = compare(*MODELS, data=data), compare(*MODELS, data=copied, **rows)
+    assert linked.difference_test.statistic == approx(4 * once.difference_test.statistic, rel=1e-3)
+    assert np.log(linked.pvalue) == approx(np.log(once.pvalue), rel=0.4)
+
+
+def with_ratios(step):
+    """In place of a pair of models: its simulated likelihood ratios are step, 2 step, and so on."""
+    ratios = iter(step * np.arange(1, 201))
+
+    def simulated(rng, count):
+        return SimpleNamespace(gain=lambda: np.fromiter(ratios, float, count) / 2)
+
+    return SimpleNamespace(rows=1, simulated=simulated)
+
+
+@pytest.mark.parametrize(
+    ("step", "observed", "pvalue", "draws"),
+    [
+        pytest.param(1, 14.5, 11 / 25, 24, id="ten exceed it"),
+        pytest.param(1, 15.5, 50 / 65, 64, id="nine do"),
+        pytest.param(1, 75, 11 / 25 * np.exp(-60 / 5), 24, id="the tail's own scale"),
+        pytest.param(0.1, 21, 11 / 201 * np.exp(-1.9 / 2), 200, id="the least scale"),
+        pytest.param(0.1, 41.5, 11 / 25 * np.exp(-40 / 2), 24, id="beyond doubt"),
+    ],
+)
+def test_the_stopping_rule_and_the_tail(step, observed, pvalue, draws):
+    assert _bootstrap(with_ratios(step), observed) == approx((pvalue, draws), rel=1e-9, abs=0)
+
+
+def test_the_simulated_rows_of_a_long_table_stand_for_all_of_it():
+    data = counts(0, 0.1, 4000)
+    thinned = zero_pair(*(model.fit(data) for model in MODELS)).pattern(0)
+    shares = [0.1, 0.5, 0.9]
+    assert thinned.rows == 1500
+    for design, name in zip(thinned.designs[1:], "xz", strict=True):
+        column = design.columns()[0, 1]
+        assert np.quantile(column - column.mean(), shares) == approx(data[name].quantile(shares), abs=0.15)
+    assert thinned.counts.mean() == approx(data.y.mean(), rel=0.1)
 
 
 def test_a_constant_zero_part_needs_no_bootstrap():

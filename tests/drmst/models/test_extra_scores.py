@@ -65,3 +65,34 @@ def test_one_step_back_from_bare_fits_gives_nearly_the_exact_scores(response, fa
     assert stepped.difference_test.statistic == approx(exact.difference_test.statistic, rel=0.02)
     assert stepped.details["weights"] == approx(exact.details["weights"], rel=0.02)
     assert np.log(stepped.pvalue) == approx(np.log(exact.pvalue), rel=0.03)
+
+
+def exact_and_stepped(data, **options):
+    fits = [Regression(formula, "least_squares").fit(data) for formula in ("y ~ 1", "y ~ z")]
+    bare = [Fit(fit.loss, fit.score, fit.hessian) for fit in fits]
+    return compare(*fits, **options), compare(*bare, method="nested_score", **options)
+
+
+def test_the_step_allows_for_each_rows_own_curvature():
+    """With a strong effect, the scores at the smaller fit vary much more than those at the larger."""
+    exact, stepped = exact_and_stepped(table(5000).eval("y = z + v"), tau=0)
+    assert stepped.difference_test.statistic == approx(exact.difference_test.statistic, rel=0.02)
+
+
+def test_bare_fits_take_a_clusters_size_as_its_leverage():
+    """It is that, if the regressor is constant within clusters."""
+    rng, groups = np.random.default_rng(0), np.arange(6000) // 400
+    z = rng.normal(size=15)[groups]
+    exact, stepped = exact_and_stepped({"z": z, "y": z / 25 + rng.normal(size=6000)}, cluster=groups)
+    assert stepped.pvalue == approx(exact.pvalue, rel=0.03)
+
+
+def test_the_weights_of_bare_fits_are_repeated_rows():
+    data, weights = table(100), np.arange(100) % 4 + 1
+    rows = np.repeat(np.arange(100), weights)
+    contrast = compare("y ~ x", "y ~ x + z + v", data=data, weights=weights, tau=0).contrast
+    fits = contrast.a, contrast.b
+    weighted = [Fit(fit.loss, fit.score, fit.hessian, weights=weights) for fit in fits]
+    repeated = [Fit(fit.loss[rows], fit.score[rows], fit.hessian) for fit in fits]
+    first, second = (compare(*pair, method="nested_score", tau=0).pvalue for pair in (weighted, repeated))
+    assert first == approx(second, rel=1e-6, abs=0)
