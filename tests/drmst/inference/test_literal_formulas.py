@@ -198,7 +198,7 @@ AWKWARD = {
     ("corrected", "independent", "widened to zero"): (awkward_sample, 4),
     ("corrected", "clustered", "df of unequal clusters"): (awkward_sample, 0),
     ("corrected", "clustered", "rho at 0"): (awkward_sample, 6),
-    ("corrected", "clustered", "rho at 1"): (uniform_clusters, 1),
+    ("corrected", "clustered", "rho at 1"): (uniform_clusters, 2),
     ("nested_score", "clustered", "leverage at 0.9"): (lone_outlier, 0),
     ("corrected", "clustered", "df at 1"): (awkward_sample, 38),
     ("corrected", "open-ended", "own spectrum"): (wandering_sample, 1),

@@ -11,6 +11,7 @@ from samples import arma, columns, figures, mc_error, table
 from scipy import stats
 
 from drmst import Fit, Regression, compare
+from drmst.inference.order import _ranks
 
 PUBLISHED = ["drmst", "vuong", "robust_lr", "nondegenerate", "clarke", "diebold_mariano"]
 
@@ -126,6 +127,7 @@ def test_weights_hide_a_season_just_as_repeated_rows_do():
 def test_tied_residuals_are_not_ranked_by_their_place():
     data = {name: 1.0 * (column > 1) for name, column in series((500, 300), 0).items()}
     assert taken_as_series(data).mean() < 0.006 + mc_error(0.006, 500)
+    assert (_ranks(data["y"]) + 1 == stats.rankdata(data["y"], axis=-1)).all()
 
 
 def test_dependence_that_starts_late_is_found():

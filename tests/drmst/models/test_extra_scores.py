@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from samples import table
+from samples import figures, table
 from scipy import stats
 
 from drmst import Fit, Regression, compare
@@ -94,5 +94,5 @@ def test_the_weights_of_bare_fits_are_repeated_rows():
     fits = contrast.a, contrast.b
     weighted = [Fit(fit.loss, fit.score, fit.hessian, weights=weights) for fit in fits]
     repeated = [Fit(fit.loss[rows], fit.score[rows], fit.hessian) for fit in fits]
-    first, second = (compare(*pair, method="nested_score", tau=0).pvalue for pair in (weighted, repeated))
-    assert first == approx(second, rel=1e-6, abs=0)
+    first, second = (compare(*pair, method="nested_score", tau=0) for pair in (weighted, repeated))
+    assert figures(first) == approx(figures(second), rel=1e-6, abs=0)
