@@ -40,8 +40,8 @@ class Comparison(Verdict):
     tau : int
         Rows further apart than this were taken as independent, unless `over_any_reach`.
     over_any_reach : bool
-        The rows are a series, and the test allowed for dependence of any reach. Only `two_stage` and `criteria`
-        then use `tau`.
+        The rows are a series, and the test allowed for dependence of any reach. Its p-value then does not depend
+        on `tau`.
     assumption : str
         What was assumed about the rows, in one line.
     as_independent : Comparison or None
