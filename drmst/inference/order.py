@@ -11,7 +11,7 @@ from drmst.inference.contrast import Contrast
 from drmst.models.model import Model
 from drmst.numerics.compiled import Array
 
-# The standard errors that a rank correlation must exceed. Together, they flag about 0.7% of shuffled tables.
+# The standard errors that a rank correlation must exceed. Together, they flag about 0.6% of shuffled tables.
 NEIGHBOURS, SEASONS, NEARBY = 2.75, 3.75, 4.0
 HINT, PERSISTENT = 1.0, 0.5  # so few are enough, beside a regressor whose own correlation is this
 SEASONAL_LAGS, NEARBY_LAGS = (4, 7, 12), range(1, 9)
