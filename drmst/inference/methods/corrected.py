@@ -13,7 +13,7 @@ from drmst.inference.penalties import penalty_gap
 from drmst.numerics.compiled import Array
 
 # A sample that rejects has a short opposing tail, so that tail counts several times, and in few stretches not alone.
-OPPOSED_WEIGHT, STRETCHES_TO_TELL_TAILS = 2.0, 30
+OPPOSED_WEIGHT, STRETCHES_TO_TELL_TAILS = 16.0, 30
 
 
 def corrected(contrast: Contrast, options: Options) -> Outcome:
