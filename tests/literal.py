@@ -209,7 +209,7 @@ def satterthwaite(pair, v, e, linked_e, numerator):
     opposed = np.array([terms[i] if np.sign(linked_e[i]) == -np.sign(numerator) else 0 for i in range(n)])
     whole, against = (linked_sum(part - part.mean(), longer) for part in (terms, opposed))
     stretches = n / (pair.tau + 1) if pair.clusters is None else len(set(pair.clusters))
-    df = 2 * v * v / pair.at_most(whole, 2 * against + 30 * whole / stretches, "only the opposing tail")
+    df = 2 * v * v / pair.at_most(whole, 16 * against + 30 * whole / stretches, "only the opposing tail")
     df = pair.at_most(df, 1 / s - 1, "df at 1/s - 1")
     if pair.clusters is not None:
         rho = np.mean([e[i] * e[j] for i, j, _ in longer if i != j]) / np.mean(e * e)

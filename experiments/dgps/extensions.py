@@ -1,5 +1,6 @@
 """Independent rows on which a model's extension, x_b, is hard to judge: odd regressors, errors and counts."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
@@ -76,7 +77,7 @@ class Extension(Process):
 
     def _index(self, x_a: Array, z: Array) -> Array:
         share = self.members / self.n
-        moments = {"lognormal": (np.exp(0.5), np.e * (np.e - 1)), "level": (share, share * (1 - share))}
+        moments = {"lognormal": (np.exp(0.5), math.e * (math.e - 1)), "level": (share, share * (1 - share))}
         mean, variance = moments.get(self.regressor, (0, 1))
         return self.intercept + x_a / 2 + self.shift * self.stretch * (z - mean) / np.sqrt(self.n * variance)
 
