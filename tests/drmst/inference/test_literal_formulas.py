@@ -192,7 +192,7 @@ def uniform_clusters(seed):
 
 # Samples that meet each edge.
 AWKWARD = {
-    ("corrected", "independent", "only the opposing tail"): (awkward_sample, 0),
+    ("corrected", "independent", "only the opposing tail"): (awkward_sample, 7),
     ("corrected", "independent", "V is larger at the null"): (awkward_sample, 1),
     ("corrected", "independent", "V is no larger at the null"): (awkward_sample, 2),
     ("corrected", "independent", "widened to zero"): (awkward_sample, 4),
