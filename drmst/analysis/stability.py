@@ -13,6 +13,7 @@ from drmst.core.fit import Fit
 from drmst.core.messages import some
 from drmst.core.status import ComparisonError, Status
 from drmst.inference.linking import check_tau, make_contrast
+from drmst.inference.outcome import penalty_to_repeat
 from drmst.models.model import refit
 from drmst.numerics.compiled import Numbers
 from drmst.results.comparison import Comparison, evaluate
@@ -175,7 +176,7 @@ def tau_sensitivity(result: Comparison, taus: Iterable[int] | None = None) -> Tr
     if taus is None:
         top = max(min(2 * result.tau + 4, largest_automatic_tau(result.nobs)), result.tau, 1)
         taus = sorted({*np.linspace(0, top, 13).round().astype(int).tolist(), result.tau})
-    penalty, rows = result.options.penalty if result.procedure.default_penalty else "auto", {}
+    penalty, rows = penalty_to_repeat(result.procedure, result.options), {}
     for tau in taus:
         check_tau(tau)
         try:

@@ -34,10 +34,8 @@ def make_contrast(a: Fit, b: Fit, tau: int | str | None) -> Contrast:
         if tau is None and any(fit.rows.least_tau and fit.clusters is None for fit in (a, b)):
             raise ComparisonError("One fit has clusters and the other HAC lags. Say which to use: cluster= or tau=.")
         return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights, clusters=first)))
-    if tau is None and not (a.time_series or b.time_series):
-        return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights), declared=False))
-    if tau == 0:
-        return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights)))
+    if tau == 0 or (tau is None and not (a.time_series or b.time_series)):
+        return Contrast(a, b, Dependence(Rows(a.rows.size, weights=a.weights), declared=tau is not None))
     if (order := a.rows.time_order) is not None:
         a, b = (fit.take(order).noting("Rows were put in time order.") for fit in (a, b))
     a, b = _repeat_rows(a), _repeat_rows(b)

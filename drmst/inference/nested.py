@@ -5,7 +5,7 @@ from scipy import special
 
 from drmst.core.status import ComparisonError, Status, flag
 from drmst.inference.contrast import Contrast
-from drmst.inference.outcome import normal_critical_value
+from drmst.inference.outcome import normal_margin
 from drmst.models.nesting import has_design
 from drmst.numerics.compiled import Array
 
@@ -37,7 +37,7 @@ def gain_interval(
     farthest point of a confidence ball. `statistic`, on the chi-square scale, gives that ball's radius.
     """
     gain, critical = np.maximum(larger * contrast.gap, 0), special.chdtri(size, alpha)
-    margin = normal_critical_value(alpha) * np.sqrt(contrast.centred.variance / contrast.nobs)
+    margin = normal_margin(contrast, alpha)
     nearest = np.maximum(1 - np.sqrt(critical / special.chdtri(size, np.maximum(pvalue, 1e-300))), 0) ** 2
     low = gain * np.fmin(nearest, np.fmax(1 - margin / gain, np.exp(-margin / gain) / 2))
     unit = np.where(statistic > 1e-6, gain / statistic, 0.5 / contrast.nobs)

@@ -150,6 +150,16 @@ def normal_critical_value(alpha: float) -> float:
     return -float(special.ndtri(alpha / 2))
 
 
+def normal_margin(contrast: Contrast, alpha: float) -> Array:
+    """The half-width of the plain normal interval for the gap."""
+    return normal_critical_value(alpha) * np.sqrt(contrast.centred.variance / contrast.nobs)
+
+
+def penalty_to_repeat(method: Method, options: Options) -> Penalty:
+    """The `penalty` argument that asks for the same test again."""
+    return options.penalty if method.default_penalty else "auto"
+
+
 def usual_fewest_blocks(alpha: float) -> float:
     return normal_critical_value(0.05) ** 2
 

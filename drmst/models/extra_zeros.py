@@ -47,11 +47,9 @@ class ZeroPair:
     def pattern(self, place: int) -> ZeroPair:
         """One replication, with its rows in an order of their own, repeated as weighted, and thinned if many."""
         which = np.array([place])
-        fitted, designs = (
-            [pick(part, which) for part in self.fitted],
-            [index.replications(which) for index in self.designs],
-        )
-        keys = np.concatenate([*(pick(index.columns(), which)[0] for index in self.designs[1:]), fitted[0]])
+        fitted = [pick(part, which) for part in self.fitted]
+        designs = [replace(index.replications(which), basis=pick(index.basis, which)) for index in self.designs]
+        keys = np.concatenate([*(index.columns()[0] for index in designs[1:]), fitted[0]])
         keys = (keys - keys.mean(-1, keepdims=True)) / (
             keys.std(-1, keepdims=True) + 1e-9 * np.abs(keys).max(-1, keepdims=True) + 1e-300
         )
@@ -59,7 +57,7 @@ class ZeroPair:
         ends = np.cumsum(np.ones(self.rows) if self.weights is None else self.weights[order])
         size = min(round(ends[-1]), SIMULATED_ROWS)
         rows = order[np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)]
-        own, count, zero = (index.take(rows) for index in designs)
+        own, count, zero = (replace(index.take(rows), basis=None) for index in designs)
         fitted = [np.broadcast_to(part, (1, self.rows))[:, rows] for part in fitted]
         return replace(
             self, designs=(own, count, zero), counts=self.counts[which][:, rows], fitted=fitted, weights=None

@@ -14,7 +14,7 @@ from drmst.core.status import ComparisonError, Status, flag
 from drmst.inference.contrast import Contrast, VarianceTest
 from drmst.inference.linking import make_contrast, with_order_examined
 from drmst.inference.methods import METHODS, automatic_method, takes_penalty
-from drmst.inference.outcome import DifferenceTest, Method, Options, Outcome, normal_critical_value
+from drmst.inference.outcome import DifferenceTest, Method, Options, Outcome, normal_margin, penalty_to_repeat
 from drmst.inference.penalties import PENALTIES, Penalty, penalty_gap, penalty_name
 from drmst.numerics.compiled import Array, Numbers
 from drmst.results.diagnostics import Diagnostics, diagnose
@@ -67,7 +67,7 @@ class Verdict:
         def final(figure: Numbers, if_same: float) -> Any:
             return _plain(np.where(broken, np.nan, np.where(same, if_same, figure)) if special else figure)
 
-        margin = _normal_margin(contrast, options.alpha) if outcome.margin is None else outcome.margin
+        margin = normal_margin(contrast, options.alpha) if outcome.margin is None else outcome.margin
         low, high = outcome.interval or (outcome.difference - margin, outcome.difference + margin)
         interval = final(low, 0), final(high, 0)
         if stage_one is not None:
@@ -168,7 +168,7 @@ class Verdict:
         contrast = self.contrast
         if contrast.dependence.declared or not np.any(contrast.dependence.open_ended):
             return None
-        penalty = self.options.penalty if self.procedure.default_penalty else "auto"
+        penalty = penalty_to_repeat(self.procedure, self.options)
         return self._reach(make_contrast(contrast.a, contrast.b, 0), "auto", penalty, self.alpha, self.options.pretest)
 
     @cached_property
@@ -177,7 +177,7 @@ class Verdict:
         contrast = self.contrast
         if not contrast.has_scores or {contrast.a.kind, contrast.b.kind} & set(NOT_LIKELIHOODS):
             return {}
-        margin, found = 2 * self.nobs * _normal_margin(contrast, self.alpha), {}
+        margin, found = 2 * self.nobs * normal_margin(contrast, self.alpha), {}
         for name in (name for name, penalty in PENALTIES.items() if penalty.in_criteria):
             gap = 2 * self.nobs * (contrast.mean + penalty_gap(name, contrast.centred))
             found[name] = {"difference": _plain(gap), "interval": (_plain(gap - margin), _plain(gap + margin))}
@@ -200,10 +200,6 @@ def _names(a: Fit, b: Fit) -> tuple[str, str]:
         return a.name or "A", b.name or "B"
     first, second = ("A", "B") if a.family_name == b.family_name else (a.family_name or "A", b.family_name or "B")
     return f"{a.name} ({first})", f"{b.name} ({second})"
-
-
-def _normal_margin(contrast: Contrast, alpha: float) -> Array:
-    return normal_critical_value(alpha) * np.sqrt(contrast.centred.variance / contrast.nobs)
 
 
 def _plain(figure: Any) -> Any:
